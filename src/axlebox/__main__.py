@@ -1,0 +1,6 @@
+"""`python -m axlebox`."""
+
+from axlebox.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Results go to standard output; progress, notices and errors to standard error."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from axlebox.progress import Progress
+
+BAD_INPUT = 2
+
+
+class NoticeHandler(logging.Handler):
+    """Looks standard error up at each record, because a progress bar swaps it while it runs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def survive_narrow_encodings() -> None:
+    """Print a stand-in for a character that the console lacks, such as µ, instead of failing."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+def print_error(error: BaseException | str) -> None:
+    if isinstance(error, OSError) and error.filename:
+        error = f"{error.filename}: {error.strerror}. Check the path and its permissions."
+    print(f"Error: {error}", file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None) -> None:
+    """Cells are printed as they are, never read as Rich markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    if title:
+        print(title)
+    table = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*("-" if cell is None else str(cell) for cell in row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120).print(
+        table
+    )
+
+
+@contextmanager
+def progress_bar(task: str) -> Iterator[Progress]:
+    """Show a bar while the block runs, if standard error is a terminal."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    hidden = not sys.stderr.isatty()
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, disable=hidden
+    ) as bar:
+        task_id = bar.add_task(task, total=1.0)
+        yield lambda fraction: bar.update(task_id, completed=fraction)

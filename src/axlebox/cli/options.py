@@ -1,0 +1,58 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from axlebox.vehicle import Vehicle
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Report = Annotated[Path | None, typer.Option(help="Write an offline HTML report here.", metavar="OUT.html")]
+Seed = Annotated[int, typer.Option(min=0, help="One seed gives one result.")]
+
+
+def with_options(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command each group's options, and pass what the group makes of them under its keyword.
+
+    Typer reads options from a signature and has no way to share a set of them.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        shared = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        own = [option for name, option in inspect.signature(command).parameters.items() if name not in groups]
+        options = own + [option for parameters in shared.values() for option in parameters.values()]
+
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            made = {name: groups[name](**{key: values.pop(key) for key in shared[name]}) for name in groups}
+            command(**values, **made)
+
+        keywords = [option.replace(kind=inspect.Parameter.KEYWORD_ONLY) for option in options]
+        run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        run.__annotations__ = {option.name: option.annotation for option in options}
+        return run
+
+    return decorate
+
+
+def vehicle_options(
+    vehicle: Annotated[
+        str,
+        typer.Option(
+            help="metro, freight-wagon, or a TOML file.", metavar="PRESET|FILE", rich_help_panel="Vehicle"
+        ),
+    ] = "metro",
+    diameter_mm: Annotated[
+        float | None,
+        typer.Option(help="Nominal wheel diameter, if not the vehicle's.", rich_help_panel="Vehicle"),
+    ] = None,
+) -> "Vehicle":
+    from axlebox.vehicle import load_vehicle
+
+    loaded = load_vehicle(vehicle)
+    return loaded if diameter_mm is None else loaded.changed(wheelset={"diameter_mm": diameter_mm})

@@ -1,0 +1,1 @@
+"""The fleet's web pages and JSON API."""

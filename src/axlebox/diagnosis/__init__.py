@@ -1,0 +1,5 @@
+"""From a recording to each wheel's state: check, track, measure, judge."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,113 @@
+"""What a diagnosis finds. Measurements stand apart from verdicts, so that new limits can judge old runs."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from axlebox.diagnosis.evidence import Evidence
+from axlebox.recording import Origin
+from axlebox.vehicle import Limits
+
+State = Literal["ok", "watch", "action", "unassessed"]
+
+WORST_FIRST: tuple[State, ...] = ("action", "watch", "unassessed", "ok")
+
+Z90 = 1.6449
+"""Standard deviations in the half-width of a 90% interval."""
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+
+
+class Order(Result):
+    """One harmonic of the wheel's radius. Its values are None where the rate or speed cannot show it.
+
+    `level_db` is RMS re 1 µm, and `uncertainty_db` half the width of its 90% interval. An order that is
+    not `significant` is lost in the noise: all that is known is that it lies below their sum.
+    """
+
+    order: int
+    amplitude_mm: float | None = None
+    level_db: float | None = None
+    uncertainty_db: float | None = None
+    significant: bool = False
+
+
+class Flat(Result):
+    """`angle_deg` is the flat's place on the wheel's outline."""
+
+    length_mm: float
+    angle_deg: float
+
+
+class WheelMeasurement(Result):
+    """One wheel as measured, before any limit is applied.
+
+    `outline_mm` is the deviation of the radius at even angles from 0. `smallest_flat_mm` is the shortest
+    flat that would have shown. `obstacles` says why the wheel was not measured, or cannot be cleared.
+    """
+
+    wheel: str
+    rotation_hz: float | None = None
+    diameter_mm: float | None = None
+    turns: int = 0
+    runout_mm: float | None = None
+    runout_interval_mm: tuple[float, float] | None = None
+    orders: tuple[Order, ...] = ()
+    flats: tuple[Flat, ...] = ()
+    smallest_flat_mm: float | None = None
+    outline_mm: tuple[float, ...] = ()
+    obstacles: tuple[str, ...] = ()
+
+
+class WheelsetMeasurement(Result):
+    """Left minus right diameter with its 90% interval, or the `obstacles` that kept it unknown."""
+
+    axle: int
+    diameter_difference_mm: float | None = None
+    interval_mm: tuple[float, float] | None = None
+    trained_on: Origin | None = None
+    obstacles: tuple[str, ...] = ()
+
+
+class Opinion(Result):
+    """A classifier's word on one wheel. It can raise `watch`, and nothing else."""
+
+    label: str
+    probability: float
+    is_fault: bool
+    trained_on: Origin
+
+
+class Wheel(WheelMeasurement):
+    state: State
+    reasons: tuple[str, ...]
+    dominant_order: int | None = None
+    opinion: Opinion | None = None
+
+
+class Wheelset(WheelsetMeasurement):
+    state: State
+    reasons: tuple[str, ...]
+
+
+class Diagnosis(Result):
+    """One recording's verdicts. `evidence` feeds the report's plots and stays out of the JSON."""
+
+    file: str
+    rate_hz: float
+    duration_s: float
+    origin: Origin
+    vehicle: str
+    wheels: tuple[Wheel, ...]
+    wheelsets: tuple[Wheelset, ...]
+    limits: Limits
+    notes: tuple[str, ...] = ()
+    evidence: Evidence | None = Field(default=None, exclude=True, repr=False)
+
+    @property
+    def state(self) -> State:
+        """The worst state of any wheel or wheelset."""
+        states = [wheel.state for wheel in self.wheels] + [wheelset.state for wheelset in self.wheelsets]
+        return min(states, key=WORST_FIRST.index, default="unassessed")

@@ -1,0 +1,39 @@
+"""Writing a file so that an interruption leaves the old one whole."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from axlebox.errors import InputError
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Give a scratch path with the same suffix, and move it to `path` once the block has ended well."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is not a regular file. Name a file to write.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def refuse_overwriting(output: str | Path | None, inputs: Iterable[str | Path]) -> None:
+    """Stop before any work if `output` is one of the inputs, under any name."""
+    if output is None or not Path(output).exists():
+        return
+    if any(Path(source).exists() and Path(source).samefile(output) for source in inputs):
+        raise InputError(f"{output} is an input of this command. Choose another name for the output.")
