@@ -1,0 +1,2 @@
+from .results import Evaluation as Evaluation
+from .results import Prediction as Prediction
