@@ -1,0 +1,34 @@
+"""One look for every plot. The colours stay apart under the common kinds of colour blindness."""
+
+INK, MUTED, FAINT, GRID = "#1c2733", "#5b6877", "#aab4bf", "#e7ebef"
+BLUE, PALE_BLUE = "#1f5f99", "rgba(31,95,153,0.14)"
+STATE_COLOURS = {"action": "#b3261e", "watch": "#b26a00", "unassessed": MUTED, "ok": "#17735f"}
+SERIES_COLOURS = [BLUE, "#d9730d", "#17735f", "#a2519b", "#56a8dc", "#b3261e", "#8a7a12", INK]
+BLUES = [[0, "#f7fafc"], [0.35, "#c3daec"], [0.7, "#4a8cc2"], [1, "#0d2f52"]]
+
+_AXIS = {
+    "automargin": True,
+    "gridcolor": GRID,
+    "linecolor": FAINT,
+    "zeroline": False,
+    "title": {"standoff": 8, "font": {"size": 12}},
+}
+
+PLOTLY_TEMPLATE = {
+    "layout": {
+        "font": {
+            "family": 'system-ui, "Segoe UI", "Liberation Sans", sans-serif',
+            "size": 12,
+            "color": MUTED,
+        },
+        "colorway": SERIES_COLOURS,
+        "colorscale": {"sequential": BLUES},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "margin": {"l": 52, "r": 12, "t": 12, "b": 42},
+        "xaxis": {**_AXIS, "showline": True, "showgrid": False, "ticks": "outside", "tickcolor": FAINT},
+        "yaxis": _AXIS,
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}},
+    }
+}
