@@ -1,3 +1,17 @@
 from .atomic import atomic_path as atomic_path
 from .atomic import refuse_overwriting as refuse_overwriting
 from .atomic import write_text as write_text
+from .damage import Damage as Damage
+from .damage import find_damage as find_damage
+from .reading import RECORDING_SUFFIXES as RECORDING_SUFFIXES
+from .reading import read as read
+from .reading import read_pieces as read_pieces
+from .setups import Setup as Setup
+from .tables import ManifestRow as ManifestRow
+from .tables import RoundnessTrace as RoundnessTrace
+from .tables import read_manifest as read_manifest
+from .tables import read_roundness_trace as read_roundness_trace
+from .tables import read_table as read_table
+from .text import read_text as read_text
+from .writing import write_recording as write_recording
+from .writing import write_table as write_table

@@ -1,0 +1,62 @@
+"""The options of every command that reads recordings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from axlebox.io import Setup
+
+
+def _option(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading", show_default=False)
+
+
+Join = Annotated[bool, _option("--join", None, "The files are parts of one run, not a run each.")]
+
+
+def reading_options(
+    setup_file: Annotated[
+        Path | None, _option("--setup", "FILE", "Set-up file from `axlebox inspect`. Options override it.")
+    ] = None,
+    channels: Annotated[
+        list[str] | None,
+        _option("--channel", "PATTERN[=NAME]", "Channel to read, such as `left=1L_z`. Repeat for each."),
+    ] = None,
+    rate_hz: Annotated[float | None, _option("--rate-hz", "HZ", "Sample rate, if the file has none.")] = None,
+    unit: Annotated[str | None, _option("--unit", "g|mg|m/s2", "Unit, if the file has none.")] = None,
+    sensitivities: Annotated[
+        list[str] | None,
+        _option("--sensitivity", "[PATTERN=]VALUE", "For volts or counts: `100mV/g`, `0.001g/count`."),
+    ] = None,
+    time_channel: Annotated[
+        str | None, _option("--time-channel", "PATTERN[=UNIT]", "Column of time stamps, or `none`.")
+    ] = None,
+    speed_channel: Annotated[
+        str | None, _option("--speed-channel", "PATTERN[=UNIT]", "Column of vehicle speed, or `none`.")
+    ] = None,
+    speed_kmh: Annotated[
+        float | None, _option("--speed-kmh", "KMH", "Constant speed, in place of the file's.")
+    ] = None,
+    speed_file: Annotated[
+        str | None,
+        _option("--speed-file", "FILE", "File with the speed. `{stem}_gps.csv` finds one beside each run."),
+    ] = None,
+    tacho: Annotated[
+        str | None, _option("--tacho", "PATTERN=PULSES", "Pulse channel, and its pulses in one wheel turn.")
+    ] = None,
+) -> "Setup":
+    from axlebox.io import Setup
+
+    return (Setup() if setup_file is None else Setup.load(setup_file)).changed(
+        channels=channels,
+        rate_hz=rate_hz,
+        unit=unit,
+        sensitivities=sensitivities,
+        time_channel=time_channel,
+        speed_channel=speed_channel,
+        speed_kmh=speed_kmh,
+        speed_file=speed_file,
+        tacho=tacho,
+    )

@@ -1,0 +1,27 @@
+"""One error, with the file's name, for whatever goes wrong while a file is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from axlebox.errors import AxleboxError, InputError
+
+
+@contextmanager
+def blaming(path: str | Path) -> Iterator[None]:
+    """Put `path` before each input error, and word a format library's failure as one."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(f"{path}: "):
+            raise
+        raise InputError(f"{path}: {error}") from error
+    except AxleboxError:
+        raise
+    except Exception as error:  # On a broken file the libraries raise anything from KeyError to zlib.error.
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+        detail = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise InputError(
+            f"{path}: It is damaged, cut off, or not what its name says ({detail}). Copy or export it again."
+        ) from error

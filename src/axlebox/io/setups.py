@@ -1,0 +1,146 @@
+"""What a file cannot say about itself. One set-up serves every file from the same logger."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from axlebox.errors import InputError, invalid_fields
+from axlebox.io import limits
+from axlebox.io.atomic import write_text
+from axlebox.io.faults import blaming
+from axlebox.io.text import read_text
+from axlebox.io.units import Quantity, parse_sensitivity, size_of
+
+FORMAT_VERSION = 1
+
+
+def split_option(text: str) -> tuple[str, str | None]:
+    """Part ``PATTERN[=VALUE]`` at its last equals sign."""
+    pattern, _, value = text.rpartition("=")
+    return (pattern.strip(), value.strip() or None) if pattern else (text.strip(), None)
+
+
+def _require_unit(text: str | None, quantity: Quantity, examples: str) -> None:
+    if text is not None and size_of(text, quantity) is None:
+        raise ValueError(f'"{text}" is no unit of {quantity}. Use {examples}.')
+
+
+class Setup(BaseModel):
+    """How to read a logger's files. Each field has a command-line option of the same meaning.
+
+    A pattern is a column's name in any letter case, with ``*`` and ``?`` as wildcards.
+
+    Attributes
+    ----------
+    rate_hz
+        For files that state no rate. A file that states another is refused.
+    unit
+        Of the acceleration channels whose file states none.
+    channels
+        ``PATTERN[=NAME]``: the channels to read, in order, and their new names.
+    sensitivities
+        ``[PATTERN=]VALUE``, such as ``100 mV/g`` or ``1L_*=0.001 g/count``. The last that matches counts.
+    time_channel, speed_channel
+        ``PATTERN[=UNIT]``, where the heading does not tell, or ``none`` to ignore the file's own.
+    speed_kmh
+        A constant speed, in place of the file's.
+    speed_file
+        A file that holds the speed. With ``{stem}`` in it, it is looked for beside each recording.
+    tacho
+        ``PATTERN=PULSES``: a pulse channel and its pulses in one turn of the wheel.
+
+    Examples
+    --------
+    >>> Setup(unit="g").changed(channels=["left=1L_z"]).channels
+    ('left=1L_z',)
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+    version: int = FORMAT_VERSION
+    rate_hz: Annotated[float, Field(gt=0, le=limits.RATE_HZ)] | None = None
+    unit: str | None = None
+    channels: tuple[str, ...] = ()
+    sensitivities: tuple[str, ...] = ()
+    time_channel: str | None = None
+    speed_channel: str | None = None
+    speed_kmh: Annotated[float, Field(ge=0, le=limits.SPEED_KMH)] | None = None
+    speed_file: str | None = None
+    tacho: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        fields = {str(key).strip().lower().replace("-", "_"): value for key, value in fields.items()}
+        if isinstance(version := fields.get("version"), int) and version > FORMAT_VERSION:
+            raise ValueError(f"It has format {version}, from a newer Axlebox. Upgrade Axlebox to use it.")
+        for name in ("channels", "sensitivities"):
+            if isinstance(fields.get(name), str):
+                fields[name] = [fields[name]]
+        if isinstance(fields.get("speed_file"), Path):
+            fields["speed_file"] = str(fields["speed_file"])
+        return fields
+
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, unit: str | None) -> str | None:
+        _require_unit(unit, "acceleration", "g, mg or m/s2; for volts or counts, give --sensitivity")
+        return unit
+
+    @model_validator(mode="after")
+    def _well_formed(self) -> Self:
+        _require_unit(split_option(self.time_channel or "")[1], "time", "s, ms, us or ns")
+        _require_unit(split_option(self.speed_channel or "")[1], "speed", "km/h, m/s or mph")
+        for sensitivity in self.sensitivities:
+            parse_sensitivity(sensitivity.rpartition("=")[2])
+        if self.tacho is not None:
+            pulses = split_option(self.tacho)[1] or ""
+            if not pulses.isdecimal() or int(pulses) == 0:
+                raise ValueError("Give the tacho's channel and pulses a turn, such as --tacho tacho=100.")
+        if self.speed_kmh is not None and self.speed_file is not None:
+            raise ValueError("Give --speed-kmh or --speed-file, not both.")
+        return self
+
+    def changed(self, **fields: Any) -> Self:
+        """A checked copy with these fields. None and empty lists change nothing."""
+        given = {name: value for name, value in fields.items() if value not in (None, (), [])}
+        kept = self.model_dump()
+        if given.keys() & {"speed_kmh", "speed_file", "speed_channel"}:
+            kept["speed_kmh"] = None
+        if "speed_kmh" in given:
+            kept["speed_file"] = None
+        return self._checked(kept | given)
+
+    def save(self, path: str | Path) -> None:
+        """Write TOML, or JSON if the name ends in .json."""
+        fields = {"version": self.version} | self.model_dump(mode="json", exclude_defaults=True)
+        write_text(path, json.dumps(fields, indent=2) + "\n" if _is_json(path) else tomli_w.dumps(fields))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with blaming(path):
+            text = "\n".join(read_text(path, limit_bytes=limits.SETUP_BYTES).splitlines())
+            try:
+                fields = json.loads(text) if _is_json(path) else tomllib.loads(text)
+            except ValueError as error:
+                raise InputError(
+                    f"The set-up cannot be read: {error}. `axlebox inspect FILE --save-setup OUT.toml` writes one."
+                ) from error
+            return cls._checked(fields)
+
+    @classmethod
+    def _checked(cls, fields: Any) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise invalid_fields("The set-up", error) from error
+
+
+def _is_json(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".json"
