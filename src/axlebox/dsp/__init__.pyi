@@ -1,0 +1,13 @@
+from .checks import is_flat as is_flat
+from .decomposition import Decomposition as Decomposition
+from .decomposition import vmd as vmd
+from .denoising import denoise as denoise
+from .denoising import shrink_wavelets as shrink_wavelets
+from .entropy import fuzzy_entropy as fuzzy_entropy
+from .entropy import sample_entropy as sample_entropy
+from .spectra import Spectrum as Spectrum
+from .spectra import amplitude_spectrum as amplitude_spectrum
+from .spectra import envelope_spectrum as envelope_spectrum
+from .statistics import STATISTIC_NAMES as STATISTIC_NAMES
+from .statistics import window_statistics as window_statistics
+from .windows import sliding_windows as sliding_windows

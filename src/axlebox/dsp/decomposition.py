@@ -1,0 +1,137 @@
+"""Variational mode decomposition (Dragomiretskiy and Zosso, 2014)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from numpy import float32
+from numpy.typing import ArrayLike
+
+from axlebox.arrays import Floats, Ints
+from axlebox.dsp.checks import as_signals, check_counts, check_positive
+from axlebox.errors import InputError
+from axlebox.jit import kernel
+
+_LINE_BYTES = 64
+
+
+class Decomposition(NamedTuple):
+    """Narrow-band modes, in ascending order of frequency."""
+
+    modes: Floats
+    """Shape (..., n_modes, n_times), in the signal's unit. What their sum lacks fits no mode."""
+    centre_hz: Floats
+    """Shape (..., n_modes)."""
+    iterations: Ints
+    """Shape (...). Equal to `max_iterations` where the tolerance was not reached sooner."""
+
+
+def vmd(
+    x: ArrayLike,
+    *,
+    rate_hz: float,
+    modes: int = 5,
+    alpha: float = 2000.0,
+    tolerance: float = 1e-7,
+    max_iterations: int = 500,
+    start_hz: ArrayLike | None = None,
+) -> Decomposition:
+    """Split each signal into narrow-band modes by variational mode decomposition.
+
+    In turn, each mode becomes what the others leave of the signal, filtered by 1 / (1 + alpha (f - c)²),
+    and its centre c moves to its mean frequency; f and c are in cycles a sample. The ends are mirrored and
+    the modes need not sum to the signal (τ = 0), which suits noisy data. Iterates in single precision.
+
+    Parameters
+    ----------
+    x : array of shape (..., n_times)
+    rate_hz : float
+    modes : int
+    alpha : float
+        Larger gives narrower modes. As in vmdpy; the VMD paper's α is half of this.
+    tolerance : float
+        Stop when an iteration changes the modes by less than this share of their energy.
+    max_iterations : int
+    start_hz : array of shape (modes,), optional
+        First guess of the centres. By default they are evenly spaced from 0 Hz.
+
+    Examples
+    --------
+    >>> t = np.arange(1000) / 1000
+    >>> two_tones = np.cos(2 * np.pi * 20 * t) + 0.5 * np.cos(2 * np.pi * 120 * t)
+    >>> vmd(two_tones, rate_hz=1000, modes=2).centre_hz.round()
+    array([ 20., 120.])
+    """
+    check_positive(rate_hz=rate_hz, alpha=alpha, tolerance=tolerance)
+    check_counts(modes=modes, max_iterations=max_iterations)
+    signals = as_signals(x, at_least=2 * modes, purpose=f"A decomposition into {modes} modes")
+    *batch, n_times = signals.shape
+    start = np.arange(modes) / (2 * modes) if start_hz is None else np.asarray(start_hz, float) / rate_hz
+    if start.shape != (modes,) or not np.all((start >= 0) & (start <= 0.5)):
+        raise InputError(f"`start_hz` needs {modes} frequencies from 0 to {rate_hz / 2:g} Hz: {start_hz}.")
+
+    # The mirrored signal's spectrum is its cosine transform times a phase, which real filters leave alone.
+    spectra = scipy.fft.dct(signals.reshape(-1, n_times))
+    scale = np.maximum(np.abs(spectra).max(axis=1, keepdims=True), np.finfo(float).tiny)
+    spectra /= scale
+    centres = np.tile(start, (len(spectra), 1))
+    iterations = np.empty(len(spectra), np.int64)
+    mode_spectra = np.empty((len(spectra), modes, n_times))
+
+    work = _aligned_rows(modes + 2, n_times)
+    frequency, residual, current = work[0], work[1], work[2:]
+    frequency[:n_times] = np.arange(n_times) / (2 * n_times)
+    for row, centre in enumerate(centres):
+        residual[:n_times], current[:] = spectra[row], 0
+        iterations[row] = _iterate(
+            frequency, residual, current, centre, float32(alpha), float(tolerance), int(max_iterations)
+        )
+        np.multiply(current[centre.argsort(), :n_times], scale[row], out=mode_spectra[row])
+    return Decomposition(
+        scipy.fft.idct(mode_spectra, overwrite_x=True).reshape(*batch, modes, n_times),
+        np.sort(centres).reshape(*batch, modes) * rate_hz,
+        iterations.reshape(batch)[()],
+    )
+
+
+def _aligned_rows(n_rows: int, at_least: int) -> Floats:
+    """Rows of zeros that each start on a cache line: vectors that straddle two lines load at half speed."""
+    row_bytes = -(-4 * at_least // _LINE_BYTES) * _LINE_BYTES
+    memory = np.zeros(n_rows * row_bytes + _LINE_BYTES, np.uint8)
+    first = -memory.ctypes.data % _LINE_BYTES
+    return memory[first : first + n_rows * row_bytes].view(float32).reshape(n_rows, -1)
+
+
+@kernel(reorder=True)
+def _iterate(
+    frequency: Floats,
+    residual: Floats,
+    modes: Floats,
+    centres: Floats,
+    alpha: float32,
+    tolerance: float,
+    max_iterations: int,
+) -> int:
+    for iteration in range(max_iterations):
+        all_change = all_energy = 0.0
+        for k in range(len(modes)):
+            centre = float32(centres[k])
+            energy = moment = change = float32(0)
+            for j in range(len(frequency)):
+                offset = frequency[j] - centre
+                old = modes[k, j]
+                new = (residual[j] + old) / (float32(1) + alpha * offset * offset)
+                step = new - old
+                modes[k, j] = new
+                residual[j] -= step
+                power = new * new
+                energy += power
+                moment += power * offset
+                change += step * step
+            if energy > 0:
+                centres[k] = centre + moment / energy
+            all_change += change
+            all_energy += energy
+        if all_change <= tolerance * all_energy:
+            return iteration + 1
+    return max_iterations

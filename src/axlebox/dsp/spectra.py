@@ -1,0 +1,69 @@
+"""Amplitude spectra of a signal and of its envelope."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from numpy.typing import ArrayLike
+
+from axlebox.arrays import Floats
+from axlebox.dsp.checks import as_signals, check_positive
+
+
+class Spectrum(NamedTuple):
+    """Lines from the lowest above 0 Hz up to half the sample rate."""
+
+    frequency_hz: Floats
+    """Shape (n_times // 2,)."""
+    amplitude: Floats
+    """Shape (..., n_times // 2), in the signal's unit."""
+
+
+def amplitude_spectrum(x: ArrayLike, *, rate_hz: float) -> Spectrum:
+    """One-sided amplitude spectrum, with no taper and no line at 0 Hz.
+
+    A sine of amplitude A that fits the window gives a line of height A.
+
+    Parameters
+    ----------
+    x : array of shape (..., n_times)
+    rate_hz : float
+
+    Examples
+    --------
+    >>> spectrum = amplitude_spectrum(3 * np.sin(2 * np.pi * 50 * np.arange(200) / 1000), rate_hz=1000)
+    >>> print(spectrum.frequency_hz[9], spectrum.amplitude[9].round(6))
+    50.0 3.0
+    """
+    check_positive(rate_hz=rate_hz)
+    signals = as_signals(x, at_least=2, purpose="A spectrum")
+    n_times = signals.shape[-1]
+    amplitude = np.abs(scipy.fft.rfft(signals)[..., 1:])
+    amplitude *= 2 / n_times
+    if n_times % 2 == 0:
+        amplitude[..., -1] /= 2  # The line at half the rate has no mirror image.
+    return Spectrum(np.arange(1, n_times // 2 + 1) * (rate_hz / n_times), amplitude)
+
+
+def envelope_spectrum(x: ArrayLike, *, rate_hz: float) -> Spectrum:
+    """Amplitude spectrum of the Hilbert envelope, which shows how often impacts repeat.
+
+    The signal's mean is removed first, so that gravity does not pass for a carrier.
+
+    Parameters
+    ----------
+    x : array of shape (..., n_times)
+    rate_hz : float
+
+    Examples
+    --------
+    >>> t = np.arange(2000) / 2000
+    >>> modulated = (1 + 0.5 * np.cos(2 * np.pi * 7 * t)) * np.sin(2 * np.pi * 400 * t)
+    >>> spectrum = envelope_spectrum(modulated, rate_hz=2000)
+    >>> print(spectrum.frequency_hz[spectrum.amplitude.argmax()], spectrum.amplitude.max().round(6))
+    7.0 0.5
+    """
+    signals = as_signals(x, at_least=2, purpose="An envelope spectrum")
+    signals = signals - signals.mean(axis=-1, keepdims=True)
+    quadrature = scipy.fft.irfft(-1j * scipy.fft.rfft(signals), signals.shape[-1])
+    return amplitude_spectrum(np.hypot(signals, quadrature), rate_hz=rate_hz)
