@@ -17,7 +17,7 @@ _AXIS = {
 PLOTLY_TEMPLATE = {
     "layout": {
         "font": {
-            "family": 'system-ui, "Segoe UI", "Liberation Sans", sans-serif',
+            "family": '-apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif',
             "size": 12,
             "color": MUTED,
         },
@@ -27,7 +27,7 @@ PLOTLY_TEMPLATE = {
         "plot_bgcolor": "rgba(0,0,0,0)",
         "margin": {"l": 52, "r": 12, "t": 12, "b": 42},
         "xaxis": {**_AXIS, "showline": True, "showgrid": False, "ticks": "outside", "tickcolor": FAINT},
-        "yaxis": _AXIS,
+        "yaxis": {**_AXIS, "ticklabelstandoff": 4},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}},
     }
