@@ -1,0 +1,17 @@
+from .run import Run as Run
+from .run import build_scenario as build_scenario
+from .run import simulate as simulate
+from .scenario import Scenario as Scenario
+from .sensors import Accelerometer as Accelerometer
+from .sensors import SpeedSensor as SpeedSensor
+from .speed import stop_and_go as stop_and_go
+from .track import Corrugation as Corrugation
+from .track import Curve as Curve
+from .track import Dips as Dips
+from .track import Track as Track
+from .truth import Truth as Truth
+from .wheel import BearingFault as BearingFault
+from .wheel import Flat as Flat
+from .wheel import Polygon as Polygon
+from .wheel import Wheel as Wheel
+from .wheel_shape import WheelShape as WheelShape

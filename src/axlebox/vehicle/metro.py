@@ -2,8 +2,48 @@
 
 from typing import Literal
 
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
 from axlebox.vehicle.table import Table
 
 
+class Drive(Table):
+    """Motor and gearbox of each axle. The forces are amplitudes at 80 km/h; zero makes a trailer car.
+
+    The gearbox sits `offset` to the left of the middle on odd axles, and as far to the right on even ones.
+    """
+
+    wheel_teeth: PositiveInt = Field(le=200)
+    pinion_teeth: PositiveInt
+    offset: float
+    mesh_force: NonNegativeFloat
+    motor_force: NonNegativeFloat
+
+
+class AxleMode(Table):
+    """A bending mode of the free wheelset. Its shape is 1 at the left box and `at_wheel` at the left contact."""
+
+    frequency_hz: float = Field(ge=20, le=2000)
+    damping_ratio: float = Field(gt=0, lt=1)
+    modal_mass: PositiveFloat
+    at_wheel: float
+    symmetric: bool
+
+
 class MetroCar(Table):
+    """Secondary suspension values are for one side of a bogie. The body's mass follows from the axle load."""
+
     kind: Literal["metro"]
+    bogie_spacing: float = Field(gt=0, le=30)
+    wheelbase: float = Field(ge=1, le=4)
+    body_roll_radius: PositiveFloat
+    body_height: PositiveFloat
+    frame_mass: PositiveFloat
+    frame_pitch_inertia: PositiveFloat
+    frame_roll_inertia: PositiveFloat
+    secondary_spacing: PositiveFloat
+    secondary_vertical_stiffness: PositiveFloat
+    secondary_vertical_damping: PositiveFloat
+    anti_roll_stiffness: NonNegativeFloat
+    drive: Drive
+    axle_modes: tuple[AxleMode, ...] = Field(default=(), max_length=3)

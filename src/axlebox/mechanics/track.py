@@ -1,0 +1,185 @@
+"""Flexible track in the vertical plane, as a window that travels with one bogie.
+
+Each rail is an Euler beam in cubic B-splines, three to a sleeper bay, with lumped masses. It rests on discrete
+pads, half sleepers and ballast blocks that are joined in shear (Zhai's model). Bays enter the window ahead at
+rest and leave it behind, and dashpots towards both ends swallow the waves, so the track acts as an endless one
+at a cost that does not depend on the length of the run.
+
+A window is one flat array with constant offsets, which lets every loop vectorise. Left and right alternate
+along each row. Displacements are positive upwards. A kernel calls, at each step: `follow_bogie`, then
+`rail_motion` and `press_rail` for each wheel, then `step_track`.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.jit import kernel
+from axlebox.mechanics.integrator import ACCELERATION, BLOCKS, VELOCITY, advance, stable_step
+
+BAYS = 40
+_ABSORBING_BAYS = 13
+_ABSORBER_DAMPING = 60e3
+_PAD_LENGTH = 0.16
+_STIFFEST_CONTACT = 3e9
+
+_SEATS = 2 * BAYS
+_MARGIN = 4  # Zeros at both ends of a row stand for the track outside the window.
+_ROW = _SEATS + 2 * _MARGIN
+_BEFORE, _ABOVE, _AFTER, _SLEEPER, _BALLAST = (row * _ROW + _MARGIN for row in range(5))
+_SIZE = 5 * _ROW
+_V, _A = VELOCITY * _SIZE, ACCELERATION * _SIZE
+_PAD_FACTOR, _BED_FACTOR, _ABSORBER, _CONSTANTS = (BLOCKS * _SIZE + row * _SEATS for row in range(4))
+_FIRST_BAY, _PER_NODE, _RAIL_MOBILITY, _BENDING, _ROCKING, _PAD, _BED, _GROUND, _SHEAR = (
+    _CONSTANTS + offset for offset in (0, 1, 2, 3, 4, 5, 7, 10, 13)
+)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A mass [kg] under one rail seat, on a spring [N/m] and a dashpot [N·s/m]. The default is rigid."""
+
+    mass: float = math.inf
+    stiffness: float = 0.0
+    damping: float = 0.0
+
+
+@dataclass(frozen=True)
+class Support:
+    """One rail and what carries it, for each rail seat, in SI units. The default rail is CN60."""
+
+    spacing: float
+    pad_stiffness: float
+    pad_damping: float
+    sleeper: Layer = Layer()
+    ballast: Layer = Layer()
+    shear_stiffness: float = 0.0
+    shear_damping: float = 0.0
+    rail_mass_per_m: float = 60.64
+    rail_bending_stiffness: float = 205.9e9 * 3.217e-5
+
+    @property
+    def longest_step(self) -> float:
+        """A step [s] that keeps the rail, the lightest part, stable under a hard impact."""
+        node = self.spacing / 3
+        bending = 16 / 3 * self.rail_bending_stiffness / node**3
+        # The squares of the spline weights at a point sum to a half at most.
+        stiffness = bending + (self.pad_stiffness + _STIFFEST_CONTACT) / 2
+        return 0.9 * stable_step(self.rail_mass_per_m * node, stiffness, self.pad_damping / 2)
+
+
+def track_window(support: Support, position: float) -> Floats:
+    """Unloaded track round a bogie whose centre is at `position` [m]. A sleeper lies at position zero."""
+    node = support.spacing / 3
+    window = np.zeros(_SHEAR + 2)
+    window[_PAD_FACTOR:_ABSORBER] = 1
+    depth = np.clip(1 - np.minimum(np.arange(BAYS), np.arange(BAYS)[::-1]) / _ABSORBING_BAYS, 0, None)
+    window[_ABSORBER:_CONSTANTS] = np.repeat(_ABSORBER_DAMPING * depth**2, 2)
+    window[_CONSTANTS:] = (
+        math.floor(position / support.spacing) - BAYS // 2 + 1,
+        1 / node,
+        1 / (support.rail_mass_per_m * node),
+        support.rail_bending_stiffness / node**3,
+        _PAD_LENGTH**2 / 12 / (2 * node) ** 2,
+        *(support.pad_stiffness, support.pad_damping),
+        *(support.sleeper.stiffness, support.sleeper.damping, 1 / support.sleeper.mass),
+        *(support.ballast.stiffness, support.ballast.damping, 1 / support.ballast.mass),
+        *(support.shear_stiffness, support.shear_damping),
+    )
+    return window
+
+
+@kernel()
+def follow_bogie(window: Floats, position: float, scatter: Floats) -> None:
+    """Move the window on by a bay once the bogie's centre, at `position` [m], has passed a sleeper.
+
+    `scatter` (n_sleepers, 4) holds factors on the left and right pad, then on the left and right bed of each
+    sleeper. It repeats along the track.
+    """
+    if position * window[_PER_NODE] < 3 * (window[_FIRST_BAY] + BAYS // 2):
+        return
+    for index in range(_ABSORBER - 2):
+        window[index] = window[index + 2]
+    for row in range(BLOCKS * 5):
+        window[row * _ROW + _MARGIN - 2] = window[row * _ROW + _MARGIN - 1] = 0.0
+    entering = (int(window[_FIRST_BAY]) + BAYS) % len(scatter)
+    for side in range(2):
+        window[_PAD_FACTOR + _SEATS - 2 + side] = scatter[entering, side]
+        window[_BED_FACTOR + _SEATS - 2 + side] = scatter[entering, 2 + side]
+    window[_FIRST_BAY] += 1
+
+
+@kernel(reorder=True)
+def spline_weights(fraction: float) -> tuple[float, float, float, float]:
+    """The four cubic B-splines that reach a point `fraction` of the way from the second knot to the third."""
+    rest = 1 - fraction
+    return (
+        rest * rest * rest / 6,
+        2 / 3 - fraction * fraction * (1 - fraction / 2),
+        2 / 3 - rest * rest * (1 - rest / 2),
+        fraction * fraction * fraction / 6,
+    )
+
+
+@kernel(reorder=True)
+def _locate(window: Floats, position: float) -> tuple[int, tuple[float, float, float, float]]:
+    place = position * window[_PER_NODE] - 3 * window[_FIRST_BAY]
+    return int(place), spline_weights(place - int(place))
+
+
+_NODE_INDEX = np.array([node % 3 * _ROW + _MARGIN + node // 3 * 2 for node in range(3 * BAYS)], np.uint64)
+
+
+@kernel(reorder=True)
+def rail_motion(window: Floats, side: int, position: float) -> tuple[float, float]:
+    """Height [m] and upward velocity [m/s] of the left (0) or right (1) rail at `position` [m]."""
+    first, weights = _locate(window, position)
+    height = velocity = 0.0
+    for node in range(4):
+        index = _NODE_INDEX[np.uint64(first + node)] + np.uint64(side)
+        height += weights[node] * window[index]
+        velocity += weights[node] * window[index + np.uint64(_V)]
+    return height, velocity
+
+
+@kernel(reorder=True)
+def press_rail(window: Floats, side: int, position: float, load: float) -> None:
+    """Push a rail down with `load` [N] during the coming step."""
+    first, weights = _locate(window, position)
+    push = load * window[_RAIL_MOBILITY]
+    for node in range(4):
+        window[_NODE_INDEX[np.uint64(first + node)] + np.uint64(_A + side)] -= weights[node] * push
+
+
+@kernel(reorder=True)
+def step_track(window: Floats, step: float) -> None:
+    """Move the track on by `step` [s], and find the accelerations that its own forces then give it."""
+    advance(window, _SIZE, step)
+    w = window
+    mobility, bending, rocking = w[_RAIL_MOBILITY], w[_BENDING], w[_ROCKING]
+    pad_k, pad_c, shear_k, shear_c = w[_PAD], w[_PAD + 1], w[_SHEAR], w[_SHEAR + 1]
+    bed_k, bed_c, sleeper_mobility = w[_BED], w[_BED + 1], w[_BED + 2]
+    ground_k, ground_c, ballast_mobility = w[_GROUND], w[_GROUND + 1], w[_GROUND + 2]
+    for seat in range(_SEATS):
+        a, b, c, s, g = _BEFORE + seat, _ABOVE + seat, _AFTER + seat, _SLEEPER + seat, _BALLAST + seat
+        rail, rail_velocity = (w[a] + 4 * w[b] + w[c]) / 6, (w[_V + a] + 4 * w[_V + b] + w[_V + c]) / 6
+        pad_factor = w[_PAD_FACTOR + seat]
+        pad = pad_factor * (pad_k * (rail - w[s]) + pad_c * (rail_velocity - w[_V + s]))
+        # A pad's length resists the rail's slope, and nothing else damps the pinned-pinned mode.
+        twist = pad_factor * rocking * (pad_k * (w[c] - w[a]) + pad_c * (w[_V + c] - w[_V + a]))
+        bed = w[_BED_FACTOR + seat] * (bed_k * (w[s] - w[g]) + bed_c * (w[_V + s] - w[_V + g]))
+        ground = ground_k * w[g] + ground_c * w[_V + g]
+        ground += shear_k * (2 * w[g] - w[g - 2] - w[g + 2])
+        ground += shear_c * (2 * w[_V + g] - w[_V + g - 2] - w[_V + g + 2])
+        held = (pad + w[_ABSORBER + seat] * rail_velocity) / 6
+        # The beam's stiffness in B-splines is the stencil (1/6, 0, -3/2, 8/3, -3/2, 0, 1/6).
+        bend_a = 8 / 3 * w[a] - 1.5 * (w[c - 2] + w[b]) + (w[a - 2] + w[a + 2]) / 6
+        bend_b = 8 / 3 * w[b] - 1.5 * (w[a] + w[c]) + (w[b - 2] + w[b + 2]) / 6
+        bend_c = 8 / 3 * w[c] - 1.5 * (w[b] + w[a + 2]) + (w[c - 2] + w[c + 2]) / 6
+        w[_A + a] = -mobility * (bending * bend_a + held - twist)
+        w[_A + b] = -mobility * (bending * bend_b + 4 * held)
+        w[_A + c] = -mobility * (bending * bend_c + held + twist)
+        w[_A + s] = sleeper_mobility * (pad - bed)
+        w[_A + g] = ballast_mobility * (bed - ground)

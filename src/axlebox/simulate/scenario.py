@@ -1,0 +1,101 @@
+"""Everything that decides a simulated run."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from axlebox.recording import Channel
+from axlebox.simulate.sensors import Accelerometer, SpeedSensor
+from axlebox.simulate.speed import SpeedProfile
+from axlebox.simulate.track import Track
+from axlebox.simulate.wheel import Wheel
+from axlebox.vehicle import Vehicle, load_vehicle
+from axlebox.vehicle.table import Table
+
+AXLES = (1, 2, 3, 4)
+WHEELS = tuple(f"{axle}{side}" for axle in AXLES for side in "LR")
+_TOP_SPEED_KMH = 250
+
+
+class Scenario(Table):
+    """A vehicle, its wheels, a line, a speed and a logger. Tables may be given as dictionaries.
+
+    Parameters
+    ----------
+    vehicle : Vehicle, preset name or TOML file
+    track : Track
+    speed_kmh : float, or points of (time [s], speed [km/h]) as from `stop_and_go`
+    wheels : dict of Wheel, by name from "1L" to "4R"
+        A wheel that is not named is sound.
+    wdd_mm : float, or dict by axle
+        Left diameter minus right. A single number is for axle 1.
+    channels : names such as "1L_z", or dict of Accelerometer by name
+        By default those usual for the vehicle.
+    speed_sensor : SpeedSensor, or None for no speed channel
+    tacho_pulses : int, optional
+        Pulses a turn of a tacho on axle 1.
+    traces : names of inner quantities to keep in the truth, such as "1L_load"
+    step_s : float, optional
+        A shorter time step than the model's own.
+
+    Examples
+    --------
+    >>> Scenario(speed_kmh=60, wheels={"1L": {"flats": [{"length_mm": 30}]}}).speed_profile
+    ((0.0, 60.0),)
+    """
+
+    vehicle: Vehicle = Field(default_factory=lambda: load_vehicle("metro"))
+    track: Track = Track()
+    speed_kmh: float | SpeedProfile = 60.0
+    duration_s: float = Field(default=30, ge=0.1, le=86400)
+    wheels: dict[str, Wheel] = {}
+    wdd_mm: dict[Annotated[int, Field(ge=1, le=4)], Annotated[float, Field(ge=-20, le=20)]] = {}
+    rate_hz: float = Field(default=2000, ge=100, le=100e3)
+    channels: dict[str, Accelerometer] = {}
+    speed_sensor: SpeedSensor | None = SpeedSensor()
+    tacho_pulses: PositiveInt | None = None
+    traces: tuple[str, ...] = ()
+    step_s: PositiveFloat | None = Field(default=None, ge=1e-6)
+    seed: NonNegativeInt = 0
+
+    @property
+    def speed_profile(self) -> SpeedProfile:
+        return self.speed_kmh if isinstance(self.speed_kmh, tuple) else ((0.0, self.speed_kmh),)
+
+    @field_validator("vehicle", mode="before")
+    @classmethod
+    def _load_vehicle(cls, vehicle: Any) -> Any:
+        return load_vehicle(vehicle) if isinstance(vehicle, str | Path) else vehicle
+
+    @field_validator("wdd_mm", mode="before")
+    @classmethod
+    def _first_axle_unless_told(cls, difference: Any) -> Any:
+        return difference if isinstance(difference, dict) else {1: difference}
+
+    @field_validator("wheels")
+    @classmethod
+    def _wheels_exist(cls, wheels: dict[str, Wheel]) -> dict[str, Wheel]:
+        if unknown := [name for name in wheels if name.upper() not in WHEELS]:
+            raise ValueError(f"there is no wheel {unknown[0]}; choose from {', '.join(WHEELS)}")
+        return {name.upper(): wheel for name, wheel in wheels.items()}
+
+    @field_validator("channels", mode="before")
+    @classmethod
+    def _channels_exist(cls, channels: Any) -> Any:
+        if not isinstance(channels, dict):
+            channels = dict.fromkeys([channels] if isinstance(channels, str) else channels, Accelerometer())
+        if unknown := [name for name in channels if Channel(name).wheel not in WHEELS]:
+            raise ValueError(
+                f"{unknown[0]} is no channel; give axle (1 to 4), side and direction, as in 1L_z"
+            )
+        return {Channel(name).name: sensor for name, sensor in channels.items()}
+
+    @model_validator(mode="after")
+    def _speed_is_possible(self) -> Self:
+        if not self.speed_profile or not all(0 <= speed <= _TOP_SPEED_KMH for _, speed in self.speed_profile):
+            raise ValueError(f"the speed must lie between 0 and {_TOP_SPEED_KMH} km/h")
+        if any(later[0] <= earlier[0] for earlier, later in pairwise(self.speed_profile)):
+            raise ValueError("the times of a speed profile must rise")
+        return self

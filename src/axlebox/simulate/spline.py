@@ -1,0 +1,37 @@
+"""Smooth curves through regular tables: how rails and wheels are read at each time step."""
+
+import numpy as np
+
+from axlebox.arrays import Complexes, Floats
+from axlebox.jit import kernel
+from axlebox.mechanics.track import spline_weights
+
+
+def spline_table(amplitudes: Complexes) -> Floats:
+    """The periodic table whose spline is Re Σ amplitudes[n]·exp(inθ). It has 2·(len(amplitudes) - 1) points."""
+    size = 2 * (amplitudes.shape[-1] - 1)
+    return np.fft.irfft(amplitudes * (size / 2) / np.sinc(np.fft.rfftfreq(size)) ** 4)
+
+
+def add_spline(total: Floats, table: Floats, positions: Floats, *, origin: float, spacing: float) -> None:
+    """Add to `total` the cubic B-spline of `table`, whose first knot is at `origin`, read at `positions`."""
+    _add_spline(total, table, positions, origin, 1 / spacing, -1)
+
+
+def add_periodic(total: Floats, table: Floats, positions: Floats, *, period: float) -> None:
+    """As `add_spline`, for a table that repeats and whose length is a power of two."""
+    _add_spline(total, table, positions, 0.0, len(table) / period, len(table) - 1)
+
+
+@kernel(reorder=True)
+def _add_spline(
+    total: Floats, table: Floats, positions: Floats, origin: float, scale: float, mask: int
+) -> None:
+    for index in range(len(positions)):
+        place = (positions[index] - origin) * scale
+        knot = np.floor(place)
+        weights = spline_weights(place - knot)
+        value = 0.0
+        for tap in range(4):
+            value += weights[tap] * table[np.uint64((int(knot) + tap - 1) & mask)]
+        total[index] += value
