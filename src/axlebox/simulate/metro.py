@@ -7,6 +7,7 @@ position: heights upwards, roll lifting the left, pitch lifting the front.
 
 import logging
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,13 +30,14 @@ class MetroModel:
     """Gives "1L_z" [m/s²] and "1L_load" [N] for each wheel of the bogies that run."""
 
     usual_channels = ("1L_z", "1R_z")
+    usual_track: ClassVar = {"structure": "slab", "fra_class": 6}
     longest_step = 62.5e-6
     settling_s = 1.5
 
     def __init__(self, scenario: Scenario, excitation: Excitation, step: float) -> None:
         if any(scenario.wdd_mm.values()):
             logging.getLogger("axlebox").warning(
-                "The metro car moves only vertically, so a diameter difference leaves no mark. Simulate the wagon."
+                "The metro car moves only vertically, so a diameter difference does not show. Use the wagon."
             )
         watched = {name[:1] for name in (*scenario.channels, *scenario.traces)}
         self._bogies = [

@@ -1,6 +1,6 @@
 """What a vehicle model must offer, and the table of them."""
 
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -16,12 +16,13 @@ class VehicleModel(Protocol):
 
     Attributes
     ----------
-    usual_channels : what is recorded unless the scenario says otherwise.
+    usual_channels, usual_track : what is recorded, and the kind and class of line, unless the scenario says otherwise.
     longest_step : [s] for an accurate result. The track or the sample rate may ask for less.
     settling_s : how long the vehicle runs before the recording starts.
     """
 
     usual_channels: ClassVar[tuple[str, ...]]
+    usual_track: ClassVar[dict[str, Any]]
     longest_step: ClassVar[float]
     settling_s: ClassVar[float]
 

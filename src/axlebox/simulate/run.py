@@ -56,7 +56,8 @@ def simulate(scenario: Scenario | None = None, /, *, progress: Progress = silent
 
     Examples
     --------
-    >>> recording, truth = simulate(duration_s=2, wheels={"1L": {"polygons": [{"order": 8, "amplitude_mm": 0.1}]}})
+    >>> polygon = {"order": 8, "amplitude_mm": 0.1}
+    >>> recording, truth = simulate(duration_s=2, wheels={"1L": {"polygons": [polygon]}})
     >>> recording.names, recording.n_times, int(abs(truth.wheels["1L"].orders).argmax())
     (('1L_z', '1R_z'), 4000, 8)
     """
@@ -64,6 +65,8 @@ def simulate(scenario: Scenario | None = None, /, *, progress: Progress = silent
     model = MODELS[scenario.vehicle.car.kind]
     if not scenario.channels:
         scenario = build_scenario(scenario, channels=dict.fromkeys(model.usual_channels, Accelerometer()))
+    track = {**model.usual_track, **scenario.track.model_dump(exclude_unset=True)}
+    scenario = build_scenario(scenario, track=track)
     n_times = round(scenario.duration_s * scenario.rate_hz)
     if n_times * (len(scenario.channels) + len(scenario.traces)) > _MOST_VALUES:
         raise InputError(
@@ -116,8 +119,8 @@ def _true_signals(
         sampled = {name: anti_alias(signals[name]) for name, anti_alias in filters.items() if name in signals}
         if not all(np.abs(values).max() < _DIVERGED for values in sampled.values()):
             raise AxleboxError(
-                f"The simulation diverged before {max(passage.time[-1], 0):.1f} s. A mass is too light for its "
-                f"spring or damper: check the vehicle's units, or set a time step under {step:.2g} s."
+                f"The simulation diverged before {max(passage.time[-1], 0):.1f} s. A mass is too light for "
+                f"its spring or damper: check the vehicle's units, or set a time step under {step:.2g} s."
             )
         kept = {name: values[max(-done, 0) :] for name, values in sampled.items()}
         start, done = max(done, 0), done + len(next(iter(sampled.values())))

@@ -50,10 +50,12 @@ class Scenario(Table):
     track: Track = Track()
     speed_kmh: float | SpeedProfile = 60.0
     duration_s: float = Field(default=30, ge=0.1, le=86400)
-    wheels: dict[str, Wheel] = {}
-    wdd_mm: dict[Annotated[int, Field(ge=1, le=4)], Annotated[float, Field(ge=-20, le=20)]] = {}
+    wheels: dict[str, Wheel] = Field(default_factory=dict)
+    wdd_mm: dict[Annotated[int, Field(ge=1, le=4)], Annotated[float, Field(ge=-20, le=20)]] = Field(
+        default_factory=dict
+    )
     rate_hz: float = Field(default=2000, ge=100, le=100e3)
-    channels: dict[str, Accelerometer] = {}
+    channels: dict[str, Accelerometer] = Field(default_factory=dict)
     speed_sensor: SpeedSensor | None = SpeedSensor()
     tacho_pulses: PositiveInt | None = None
     traces: tuple[str, ...] = ()

@@ -70,6 +70,8 @@ class Curve(Table):
 class Track(Table):
     """A line. Distances count from where axle 1 stands when the recording starts.
 
+    A `structure` or `fra_class` that is not given is the one usual for the vehicle.
+
     Parameters
     ----------
     structure : "slab", "ballast" or "booted-blocks"
@@ -95,7 +97,7 @@ class Track(Table):
     pad_damping: float | None = Field(default=None, ge=1e3, le=500e3)
     sleeper_spacing: float | None = Field(default=None, ge=0.5, le=0.8)
     support_scatter: float = Field(default=0, ge=0, le=0.3)
-    fra_class: int = Field(default=5, ge=1, le=6)
+    fra_class: int = Field(default=6, ge=1, le=6)
     geometry_scale: NonNegativeFloat = Field(default=1, le=10)
     roughness_db: float = Field(default=0, le=30)
     corrugation: tuple[Corrugation, ...] = ()
