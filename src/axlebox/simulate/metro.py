@@ -31,7 +31,6 @@ class MetroModel:
 
     usual_channels = ("1L_z", "1R_z")
     usual_track: ClassVar = {"structure": "slab", "fra_class": 6}
-    longest_step = 62.5e-6
     settling_s = 1.5
 
     def __init__(self, scenario: Scenario, excitation: Excitation, step: float) -> None:
@@ -48,6 +47,10 @@ class MetroModel:
 
     def advance(self, passage: Passage) -> dict[str, Floats]:
         return {name: values for bogie in self._bogies for name, values in bogie.advance(passage).items()}
+
+    @staticmethod
+    def longest_step(scenario: Scenario) -> float:
+        return scenario.track.support.longest_step
 
     @staticmethod
     def vary(vehicle: Vehicle, rng: np.random.Generator) -> Vehicle:

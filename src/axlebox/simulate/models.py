@@ -17,13 +17,11 @@ class VehicleModel(Protocol):
     Attributes
     ----------
     usual_channels, usual_track : what is recorded, and the kind and class of line, unless the scenario says otherwise.
-    longest_step : [s] for an accurate result. The track or the sample rate may ask for less.
     settling_s : how long the vehicle runs before the recording starts.
     """
 
     usual_channels: ClassVar[tuple[str, ...]]
     usual_track: ClassVar[dict[str, Any]]
-    longest_step: ClassVar[float]
     settling_s: ClassVar[float]
 
     def __init__(self, scenario: Scenario, excitation: Excitation, step: float) -> None:
@@ -35,6 +33,10 @@ class VehicleModel(Protocol):
         They are the accelerations of the boxes with a sensor ("1L_z", "1L_y"), and any inner quantity that a
         scenario may keep as a trace ("1L_load"). A derailment raises `AxleboxError`.
         """
+
+    @staticmethod
+    def longest_step(scenario: Scenario) -> float:
+        """The time step [s] for a stable, accurate result. The sample rate may ask for less."""
 
     @staticmethod
     def vary(vehicle: Vehicle, rng: np.random.Generator) -> Vehicle:

@@ -91,7 +91,7 @@ def _true_signals(
 ) -> Iterator[tuple[int, dict[str, Floats]]]:
     """Consecutive pieces at the sample rate, each with the number of its first sample."""
     kind = MODELS[scenario.vehicle.car.kind]
-    longest = min(kind.longest_step, scenario.track.support.longest_step, scenario.step_s or math.inf)
+    longest = min(kind.longest_step(scenario), scenario.step_s or math.inf)
     factor = max(2, math.ceil(1 / (scenario.rate_hz * longest) - 1e-9))
     step = 1 / (scenario.rate_hz * factor)
     model = kind(scenario, excitation, step)
