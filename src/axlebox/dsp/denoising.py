@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import as_signals, check_counts
 from axlebox.dsp.decomposition import vmd
-from axlebox.dsp.entropy import sample_entropy_of_rows
+from axlebox.dsp.entropy import PARTNERS, sample_entropy_of_rows
 from axlebox.errors import InputError
 
 _MEDIAN_ABSOLUTE_GAUSSIAN = 0.6745
@@ -63,7 +63,9 @@ def denoise(
     shrink: Literal["entropy", "first"] = "entropy",
     wavelet: str = "db4",
     levels: int = 4,
+    tolerance: float = 1e-7,
     max_iterations: int = 500,
+    partners: int | None = PARTNERS,
 ) -> Floats:
     """Decompose by `vmd`, shrink the wavelets of the noisy modes, and sum all modes (Huang et al., §3.2).
 
@@ -73,13 +75,15 @@ def denoise(
     Parameters
     ----------
     x : array of shape (..., n_times)
-    modes, max_iterations
+    modes, tolerance, max_iterations
         As in `vmd`.
     shrink : {"entropy", "first"}
         Shrink the modes whose sample entropy is above the mean of all modes, or only the lowest mode.
         The paper names sample entropy but gives no rule; its experiment shrinks the first mode.
     wavelet, levels
         As in `shrink_wavelets`.
+    partners
+        As in `sample_entropy`.
 
     Returns
     -------
@@ -101,18 +105,18 @@ def denoise(
     step = max(1, _BLOCK_SAMPLES // rows.shape[1])
     for first in range(0, len(rows), step):
         block = rows[first : first + step]
-        parts = vmd(block, rate_hz=1, modes=modes, max_iterations=max_iterations).modes
-        owner, mode = _irregular(parts) if shrink == "entropy" else (np.arange(len(block)), 0)
+        parts = vmd(block, rate_hz=1, modes=modes, tolerance=tolerance, max_iterations=max_iterations).modes
+        owner, mode = _irregular(parts, partners) if shrink == "entropy" else (np.arange(len(block)), 0)
         noise = _noise_deviation(block, basis)[owner]
         parts[owner, mode] = shrink_wavelets(parts[owner, mode], wavelet=wavelet, levels=levels, noise=noise)
         parts.sum(axis=1, out=block)
     return rows.reshape(signals.shape) + mean
 
 
-def _irregular(parts: Floats) -> tuple:
+def _irregular(parts: Floats, partners: int | None) -> tuple:
     """Signal and mode indices of the modes whose sample entropy is above their signal's mean."""
     rows = parts.reshape(-1, parts.shape[-1])
-    entropy = sample_entropy_of_rows(rows, 2, 0.2 * rows.std(axis=1)).reshape(parts.shape[:2])
+    entropy = sample_entropy_of_rows(rows, 2, 0.2 * rows.std(axis=1), partners).reshape(parts.shape[:2])
     return np.nonzero(entropy > entropy.mean(axis=1, keepdims=True))
 
 

@@ -17,13 +17,13 @@ from axlebox.dsp.exponential import LOG2_E, exp2
 from axlebox.errors import InputError
 from axlebox.jit import kernel
 
-_PARTNERS = 512
+PARTNERS = 512
 _LONGEST_TEMPLATE = 10
 _LANES = 16  # Loops run to a multiple of this and mask the excess, so no slow scalar tail is left.
 
 
 def sample_entropy(
-    x: ArrayLike, *, m: int = 2, r: float = 0.2, absolute: bool = False, exact: bool = False
+    x: ArrayLike, *, m: int = 2, r: float = 0.2, absolute: bool = False, partners: int | None = PARTNERS
 ) -> Floats:
     """Sample entropy, ln(B / A), in nats: F13 of Sui et al.
 
@@ -40,9 +40,9 @@ def sample_entropy(
         Tolerance, in standard deviations of each signal.
     absolute : bool
         Take `r` in the signal's unit instead.
-    exact : bool
-        Compare every pair however long the signal, at quadratic cost. Otherwise that holds up to
-        ``1025 + m`` samples; beyond, a fixed random choice of 512 pairs a template is compared.
+    partners : int or None
+        The most pairs compared for each template, which keeps the cost linear. Every pair is compared up
+        to ``2 * partners + m + 1`` samples, and a fixed random choice beyond. None always compares all.
 
     Returns
     -------
@@ -56,10 +56,10 @@ def sample_entropy(
     signals = _checked(x, m, r, "Sample entropy")
     rows = signals.reshape(-1, signals.shape[-1])
     tolerance = np.full(len(rows), float(r)) if absolute else r * rows.std(axis=-1)
-    return sample_entropy_of_rows(rows, m, tolerance, exact).reshape(signals.shape[:-1])[()]
+    return sample_entropy_of_rows(rows, m, tolerance, partners).reshape(signals.shape[:-1])[()]
 
 
-def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, exact: bool = False) -> Floats:
+def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, partners: int | None = PARTNERS) -> Floats:
     """Fuzzy entropy in nats: F14 of Sui et al.
 
     Like `sample_entropy`, but each template loses its own mean, and a pair at Chebyshev distance d
@@ -69,7 +69,7 @@ def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, exact: bool = Fal
     Parameters
     ----------
     x : array of shape (..., n_times)
-    m, r, exact
+    m, r, partners
         As in `sample_entropy`.
 
     Returns
@@ -84,7 +84,7 @@ def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, exact: bool = Fal
     """
     signals = _checked(x, m, r, "Fuzzy entropy")
     rows = signals.reshape(-1, signals.shape[-1])
-    return fuzzy_entropy_of_rows(rows, m, r, rows.std(axis=-1), exact).reshape(signals.shape[:-1])[()]
+    return fuzzy_entropy_of_rows(rows, m, r, rows.std(axis=-1), partners).reshape(signals.shape[:-1])[()]
 
 
 def check_template(m: int, r: float) -> None:
@@ -95,16 +95,20 @@ def check_template(m: int, r: float) -> None:
         raise InputError(f"The template length `m` can be at most {_LONGEST_TEMPLATE}, but is {m}.")
 
 
-def sample_entropy_of_rows(rows: Floats, m: int, tolerance: Floats, exact: bool = False) -> Floats:
+def sample_entropy_of_rows(
+    rows: Floats, m: int, tolerance: Floats, partners: int | None = PARTNERS
+) -> Floats:
     """`sample_entropy` of checked rows, each with its own absolute tolerance."""
-    shorter, longer, n_pairs = _compare(_count_matches, np.float64, m + 1, rows, m, tolerance, exact)
+    shorter, longer, n_pairs = _compare(_count_matches, np.float64, m + 1, rows, m, tolerance, partners)
     return np.log(np.where(longer > 0, shorter / np.maximum(longer, 1), n_pairs))
 
 
-def fuzzy_entropy_of_rows(rows: Floats, m: int, r: float, deviation: Floats, exact: bool = False) -> Floats:
+def fuzzy_entropy_of_rows(
+    rows: Floats, m: int, r: float, deviation: Floats, partners: int | None = PARTNERS
+) -> Floats:
     """`fuzzy_entropy` of checked rows, given their standard deviations."""
     gain = np.sqrt(LOG2_E / np.float64(r)) / deviation  # After this gain the similarity is 2**(-d²).
-    shorter, longer, _ = _compare(_sum_similarities, float32, 2 * m + 1, rows, m, gain, exact)
+    shorter, longer, _ = _compare(_sum_similarities, float32, 2 * m + 1, rows, m, gain, partners)
     return np.log(shorter / longer)
 
 
@@ -116,15 +120,17 @@ def _checked(x: ArrayLike, m: int, r: float, purpose: str) -> Floats:
 
 
 def _compare(
-    compare: Any, dtype: type, n_components: int, rows: Floats, m: int, scale: Floats, exact: bool
+    compare: Any, dtype: type, n_components: int, rows: Floats, m: int, scale: Floats, most: int | None
 ) -> tuple[Floats, Floats, int]:
     """Run a kernel round the ring. Returns its totals at lengths m and m + 1, and the number of pairs."""
+    if most is not None:
+        check_counts(partners=most)
     n_templates = rows.shape[1] - m
     partners = np.full(n_templates, (n_templates - 1) // 2)
     partners[: n_templates // 2] = n_templates // 2  # Opposite templates of an even ring meet only once.
     starts = np.arange(n_templates)
-    if partners[0] > _PARTNERS and not exact:
-        partners[:] = _PARTNERS
+    if most is not None and partners[0] > most:
+        partners[:] = most
         starts = np.random.default_rng(0).permutation(n_templates)
     reach = -(-partners[0] // _LANES) * _LANES
     ring = np.resize(starts, n_templates + reach)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import as_signals, refuse_flat
-from axlebox.dsp.entropy import check_template, fuzzy_entropy_of_rows, sample_entropy_of_rows
+from axlebox.dsp.entropy import PARTNERS, check_template, fuzzy_entropy_of_rows, sample_entropy_of_rows
 from axlebox.dsp.spectra import amplitude_spectrum
 from axlebox.jit import kernel
 
@@ -46,7 +46,9 @@ _BLOCK_SAMPLES = 1 << 15  # Windows are taken a block at a time, which keeps the
 _ROUNDING = 1e-12  # A variance below this share of the squared mean is rounding error.
 
 
-def window_statistics(x: ArrayLike, *, rate_hz: float, m: int = 2, r: float = 0.2) -> Floats:
+def window_statistics(
+    x: ArrayLike, *, rate_hz: float, m: int = 2, r: float = 0.2, partners: int | None = PARTNERS
+) -> Floats:
     """The 14 time and 13 frequency statistics of each window: F1 to F27 of Sui et al.
 
     The window's mean is removed first. Table 1 is misprinted in places; the forms here are dimensionally
@@ -59,8 +61,8 @@ def window_statistics(x: ArrayLike, *, rate_hz: float, m: int = 2, r: float = 0.
     x : array of shape (..., n_times)
         Windows, none of them flat.
     rate_hz : float
-    m, r
-        Template length and tolerance of `sample_entropy` and `fuzzy_entropy`.
+    m, r, partners
+        As in `sample_entropy` and `fuzzy_entropy`.
 
     Returns
     -------
@@ -82,19 +84,19 @@ def window_statistics(x: ArrayLike, *, rate_hz: float, m: int = 2, r: float = 0.
     for first in range(0, len(windows), step):
         block = slice(first, first + step)
         rows = windows[block].reshape(-1, windows.shape[-1])
-        _describe(rows, rate_hz, m, r, table[block].reshape(-1, table.shape[-1]))
+        _describe(rows, rate_hz, m, r, partners, table[block].reshape(-1, table.shape[-1]))
     return table.reshape(*signals.shape[:-1], table.shape[-1])
 
 
-def _describe(rows: Floats, rate_hz: float, m: int, r: float, table: Floats) -> None:
+def _describe(rows: Floats, rate_hz: float, m: int, r: float, partners: int | None, table: Floats) -> None:
     refuse_flat(rows, purpose="A window's statistics table")
     centred = np.ascontiguousarray(rows - rows.mean(axis=1, keepdims=True))
     teager = centred[:, 1:-1] ** 2 - centred[:, :-2] * centred[:, 2:]
     bins = np.empty(math.ceil(math.sqrt(rows.shape[1])), np.int64)
     _describe_waveforms(centred, centred.min(axis=1), centred.max(axis=1), teager, bins, table)
     rms = table[:, 1].copy()
-    table[:, 12] = sample_entropy_of_rows(centred, m, r * rms)
-    table[:, 13] = fuzzy_entropy_of_rows(centred, m, r, rms)
+    table[:, 12] = sample_entropy_of_rows(centred, m, r * rms, partners)
+    table[:, 13] = fuzzy_entropy_of_rows(centred, m, r, rms, partners)
     _describe_spectra(*amplitude_spectrum(centred, rate_hz=rate_hz), table)
 
 

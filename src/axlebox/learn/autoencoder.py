@@ -1,0 +1,101 @@
+"""The stacked sparse autoencoder of Sui et al."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.errors import InputError
+from axlebox.learn.checks import check_not_negative, range_scaling
+from axlebox.learn.descent import fit_autoencoder
+from axlebox.learn.network import Layer
+from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
+
+
+class StackedSparseAutoencoder(NetworkClassifier):
+    """Sigmoid layers, each pre-trained as a sparse autoencoder, then fine-tuned together as a classifier.
+
+    Equations 5 to 11 of Sui et al. A layer's pre-training loss is half its squared reconstruction error plus
+    `sparsity_weight` times the sum over units of ρ ln(ρ/q) + (1-ρ) ln((1-ρ)/(1-q)), where q is the unit's
+    mean over the batch; the paper's equation 8 misplaces a bracket. Columns are scaled to [0, 1] inside.
+
+    Parameters
+    ----------
+    layers : sequence of int
+        Units of each hidden layer. The softmax layer is added.
+    sparsity : float
+        ρ, the mean activity wanted of each unit.
+    sparsity_weight : float
+        β, which the paper does not give.
+    pretrain_epochs, epochs : int
+        Passes over the rows to pre-train each layer, and to fine-tune. Either may be 0.
+    learning_rate, momentum, optimizer : float, float, {"adam", "sgd"}
+        The paper's are 0.1, 0.3 and "sgd". For Adam, `momentum` is β₁.
+    batch_size : int
+    weight_decay : float
+        Half of it times the squared weights is added to the loss that is descended.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    pretrain_loss_curves_ : array of shape (n_layers, pretrain_epochs)
+    loss_curve_ : array of shape (epochs,)
+        Mean cross-entropy of each epoch.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = StackedSparseAutoencoder(random_state=0).fit(X[::2], y[::2], unlabelled=X[1::2])
+    >>> [code.shape for code in model.codes(X)]
+    [(150, 20), (150, 10)]
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[int] = (20, 10),
+        *,
+        sparsity: float = 0.03,
+        sparsity_weight: float = 0.1,
+        pretrain_epochs: int = 200,
+        epochs: int = 100,
+        learning_rate: float = 0.01,
+        momentum: float = 0.9,
+        optimizer: str = "adam",
+        batch_size: int = 32,
+        weight_decay: float = 1e-4,
+        random_state: int | None = None,
+    ) -> None:
+        self.layers = layers
+        self.sparsity = sparsity
+        self.sparsity_weight = sparsity_weight
+        self.pretrain_epochs = pretrain_epochs
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.momentum = momentum
+        self.optimizer = optimizer
+        self.batch_size = batch_size
+        self.weight_decay = weight_decay
+        self.random_state = random_state
+
+    def _scaling(self, rows: Floats) -> tuple[Floats, Floats]:
+        return range_scaling(rows)
+
+    def _hidden_layers(self, n_inputs: int) -> list[Layer]:
+        return sigmoid_layers(n_inputs, self.layers)
+
+    def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
+        check_not_negative(sparsity=self.sparsity, sparsity_weight=self.sparsity_weight)
+        if not 0 < self.sparsity < 1:
+            raise InputError(f"`sparsity` must lie between 0 and 1, but is {self.sparsity}.")
+        self._pretrain_layers(
+            rows,
+            lambda depth, *layer: fit_autoencoder(
+                *layer,
+                sparsity=self.sparsity,
+                sparsity_weight=self.sparsity_weight,
+                optimizer=self._optimizer(),
+                budget=self._budget(self.pretrain_epochs),
+                random=random,
+            ),
+        )

@@ -1,0 +1,95 @@
+"""The deep belief network of Huang et al."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.dsp.checks import check_counts, check_positive
+from axlebox.learn.descent import Budget, fit_boltzmann_machine
+from axlebox.learn.network import Layer
+from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
+
+
+class DeepBeliefNetwork(NetworkClassifier):
+    """Sigmoid layers, each pre-trained as a restricted Boltzmann machine, then trained by back-propagation.
+
+    The paper does not say which machines. Columns are standardised inside and the first machine is
+    Gaussian-Bernoulli, since kernel components are signed; the rest are Bernoulli. All learn by one-step
+    contrastive divergence. A fit that gives every training row the same class raises a `ConvergenceWarning`.
+
+    Parameters
+    ----------
+    layers : sequence of int
+        Units of each hidden layer. The softmax layer is added.
+    pretrain_epochs : int
+        Epochs for each machine; 0 leaves a plain multilayer perceptron.
+    pretrain_learning_rate : float
+        The machines always use plain descent with momentum.
+    epochs : int
+        Epochs of back-propagation.
+    updates_per_epoch : int, optional
+        Batches in an epoch of either phase; the paper has 1000. By default, one pass over the rows.
+    learning_rate, momentum, optimizer, batch_size, weight_decay, random_state
+        As in `StackedSparseAutoencoder`.
+
+    Attributes
+    ----------
+    pretrain_loss_curves_ : array of shape (n_layers, pretrain_epochs)
+        Half the squared reconstruction error.
+    loss_curve_ : array of shape (epochs,)
+        Mean cross-entropy of each epoch.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> DeepBeliefNetwork(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[int] = (30, 30),
+        *,
+        pretrain_epochs: int = 20,
+        pretrain_learning_rate: float = 0.01,
+        epochs: int = 100,
+        updates_per_epoch: int | None = None,
+        learning_rate: float = 0.01,
+        momentum: float = 0.9,
+        optimizer: str = "adam",
+        batch_size: int = 32,
+        weight_decay: float = 1e-4,
+        random_state: int | None = None,
+    ) -> None:
+        self.layers = layers
+        self.pretrain_epochs = pretrain_epochs
+        self.pretrain_learning_rate = pretrain_learning_rate
+        self.epochs = epochs
+        self.updates_per_epoch = updates_per_epoch
+        self.learning_rate = learning_rate
+        self.momentum = momentum
+        self.optimizer = optimizer
+        self.batch_size = batch_size
+        self.weight_decay = weight_decay
+        self.random_state = random_state
+
+    def _hidden_layers(self, n_inputs: int) -> list[Layer]:
+        return sigmoid_layers(n_inputs, self.layers)
+
+    def _budget(self, epochs: int) -> Budget:
+        if self.updates_per_epoch is not None:
+            check_counts(updates_per_epoch=self.updates_per_epoch)
+        return super()._budget(epochs)._replace(updates_per_epoch=self.updates_per_epoch)
+
+    def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
+        check_positive(pretrain_learning_rate=self.pretrain_learning_rate)
+        optimizer = self._optimizer()._replace(adam=False, learning_rate=float(self.pretrain_learning_rate))
+        budget = self._budget(self.pretrain_epochs)
+        self._pretrain_layers(
+            rows,
+            lambda depth, *layer: fit_boltzmann_machine(
+                *layer, gaussian=depth == 0, optimizer=optimizer, budget=budget, random=random
+            ),
+        )

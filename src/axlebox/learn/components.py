@@ -1,0 +1,99 @@
+"""Kernel principal components, as Huang et al. use ahead of their network."""
+
+import logging
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.decomposition import KernelPCA
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from axlebox.arrays import Floats
+from axlebox.dsp.checks import check_counts, check_positive
+from axlebox.errors import InputError
+from axlebox.learn.checks import new_rows
+from axlebox.learn.margins import gaussian, median_distance, row_blocks
+
+_MOST_ROWS = 2000
+_ROUNDING = 1e-10  # An eigenvalue below this, per row, is zero.
+
+
+class KernelComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """scikit-learn's kernel PCA with a Gaussian kernel, reduced to plain arrays.
+
+    Components of zero variance are dropped with a notice, and training rows take the same path as new ones.
+    Above 2000 rows, a random 2000 define the components. Columns are not rescaled.
+
+    Parameters
+    ----------
+    n_components : int
+    sigma : float, optional
+        The kernel is exp(-d² / 2σ²). The paper gives no width; by default it is the rows' median distance.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    n_components_ : int
+        How many the rows could support.
+    eigenvalues_ : array of shape (n_components_,)
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 8))
+    >>> KernelComponents(3).fit_transform(X).shape
+    (50, 3)
+    """
+
+    def __init__(
+        self, n_components: int = 25, *, sigma: float | None = None, random_state: int | None = None
+    ) -> None:
+        self.n_components = n_components
+        self.sigma = sigma
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Find the components of `X`, (n_rows, n_features)."""
+        check_counts(n_components=self.n_components)
+        if self.sigma is not None:
+            check_positive(sigma=self.sigma)
+        rows = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=2)
+        if len(rows) > _MOST_ROWS:
+            rows = rows[check_random_state(self.random_state).choice(len(rows), _MOST_ROWS, replace=False)]
+        self.offset_ = rows.mean(axis=0)
+        self.rows_ = rows - self.offset_
+        self.gamma_ = 0.5 / (self.sigma or median_distance(self.rows_)) ** 2
+        kernel = gaussian(self.rows_, self.rows_, self.gamma_)
+        if kernel.min() > 1 - 1e-7:
+            raise InputError("Kernel PCA finds all rows alike. Give rows that differ, or a smaller `sigma`.")
+
+        mean_similarity = kernel.mean(axis=0)
+        solver = "arpack" if len(rows) > 10 * self.n_components else "dense"
+        analysis = KernelPCA(
+            self.n_components, kernel="precomputed", eigen_solver=solver, random_state=0, copy_X=False
+        ).fit(kernel)
+        real = analysis.eigenvalues_ > min(_ROUNDING * len(rows), analysis.eigenvalues_[0] / 2)
+        self.eigenvalues_, self.n_components_ = analysis.eigenvalues_[real], int(real.sum())
+        if self.n_components_ < self.n_components:
+            logging.getLogger("axlebox").warning(
+                "Kernel PCA keeps %d components, not %d: the %d training rows span no more.",
+                *(self.n_components_, self.n_components, len(rows)),
+            )
+        # Centring the kernel is linear, so it folds into the projection.
+        directions = analysis.eigenvectors_[:, real] / np.sqrt(self.eigenvalues_)
+        self.projection_ = np.ascontiguousarray(directions - directions.mean(axis=0))
+        self.intercept_ = -mean_similarity @ self.projection_
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Each row's scores, (n_rows, n_components_)."""
+        blocks = row_blocks(new_rows(self, X), len(self.rows_))
+        scores = [
+            gaussian(block - self.offset_, self.rows_, self.gamma_) @ self.projection_ for block in blocks
+        ]
+        return np.concatenate(scores) + self.intercept_
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_

@@ -1,0 +1,83 @@
+"""A small one-dimensional convolutional network, the baseline of Sui et al."""
+
+from collections.abc import Sequence
+
+from axlebox.arrays import Floats
+from axlebox.dsp.checks import check_counts
+from axlebox.errors import InputError
+from axlebox.learn.network import RELU, Layer
+from axlebox.learn.network_classifier import NetworkClassifier, layer_sizes
+
+
+class ConvolutionalNetwork(NetworkClassifier):
+    """Unpadded convolutions with ReLU under a softmax layer. Columns are standardised inside.
+
+    The paper gives only "27-20-10-3", which is read here as 20 and then 10 filters along the 27 statistics.
+
+    Parameters
+    ----------
+    filters : sequence of int
+        Filters in each layer.
+    kernel_size : int
+        Positions that a filter sees; fewer where the layer below is shorter.
+    channels : int
+        A row holds this many sequences of equal length, one after the other.
+    epochs, learning_rate, momentum, optimizer, batch_size, weight_decay, random_state
+        As in `StackedSparseAutoencoder`.
+
+    Attributes
+    ----------
+    loss_curve_ : array of shape (epochs,)
+        Mean cross-entropy of each epoch.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> ConvolutionalNetwork(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        filters: Sequence[int] = (20, 10),
+        *,
+        kernel_size: int = 3,
+        channels: int = 1,
+        epochs: int = 100,
+        learning_rate: float = 0.01,
+        momentum: float = 0.9,
+        optimizer: str = "adam",
+        batch_size: int = 32,
+        weight_decay: float = 1e-4,
+        random_state: int | None = None,
+    ) -> None:
+        self.filters = filters
+        self.kernel_size = kernel_size
+        self.channels = channels
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.momentum = momentum
+        self.optimizer = optimizer
+        self.batch_size = batch_size
+        self.weight_decay = weight_decay
+        self.random_state = random_state
+
+    def _scaled(self, rows: Floats) -> Floats:
+        """Also interleave the channels, since the core runs position by position."""
+        check_counts(channels=self.channels)
+        if rows.shape[1] % self.channels:
+            raise InputError(f"{rows.shape[1]} columns do not split into {self.channels} equal channels.")
+        by_channel = super()._scaled(rows).reshape(len(rows), self.channels, -1)
+        return by_channel.transpose(0, 2, 1).reshape(rows.shape)
+
+    def _hidden_layers(self, n_inputs: int) -> list[Layer]:
+        check_counts(kernel_size=self.kernel_size)
+        layers = []
+        length, depth = n_inputs // self.channels, self.channels
+        for filters in layer_sizes("filters", self.filters):
+            size = min(self.kernel_size, length)
+            length -= size - 1
+            layers.append(Layer(filters, size * depth, RELU, positions=length, stride=depth))
+            depth = filters
+        return layers
