@@ -6,6 +6,7 @@ from axlebox import load_vehicle
 from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
 from axlebox.diagnosis.results import Diagnosis, Flat, Order, WheelMeasurement, WheelsetMeasurement
 from axlebox.diagnosis.verdict import judge_wheel, judge_wheelset
+from axlebox.methods.results import Evaluation, HeldOut, RocCurve
 
 LIMITS = load_vehicle("metro").limits
 MARKUP = '</script><img src=x onerror="document.title=1"><a href="x">b</a>&amp;'
@@ -76,3 +77,32 @@ def diagnosis(*measurements, difference_mm=0.2, limits=LIMITS, **changes):
         "evidence": evidence([wheel.wheel for wheel in measurements]),
     }
     return Diagnosis(**fields | changes)
+
+
+def evaluation(labels=("sound", "polygon", "10"), **changes):
+    """Three labels of four recordings each; one of the first is taken for the second."""
+    guesses = [(label, label) for label in labels for _ in range(4)]
+    guesses[3] = labels[:2]
+    curve = {"area": 0.93, "false_positive_rate": (0, 0.1, 1), "true_positive_rate": (0, 0.96, 1)}
+    fields = {
+        "method": "sae-mkl",
+        "preset": "default",
+        "split": "groups",
+        "accuracy": 11 / 12,
+        "accuracy_interval": (0.646, 0.985),
+        "window_accuracy": 0.9,
+        "confusion": ((3, 1, 0), (0, 4, 0), (0, 0, 4)),
+        "window_confusion": ((30, 10, 0), (2, 38, 0), (0, 0, 40)),
+        "labels": labels,
+        "chance": 1 / 3,
+        "origin": "simulated",
+        "groups": 4,
+        "folds": 4,
+        "window_s": 0.1,
+        "recordings": [
+            HeldOut(file=f"{n}.csv", group=str(n % 4), label=label, predicted=guess, probability=0.8)
+            for n, (label, guess) in enumerate(guesses)
+        ],
+        "roc": [RocCurve(label=label, **curve) for label in labels],
+    }
+    return Evaluation(**fields | changes)

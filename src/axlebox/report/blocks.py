@@ -61,7 +61,10 @@ class Facts:
 
 @dataclass(frozen=True)
 class Table:
-    """Columns named in `numeric` are set flush right. `folded` hides the rows until the title is clicked."""
+    """Columns named in `numeric` are set flush right. `folded` hides the rows until the title is clicked.
+
+    `empty` is said in place of a table with no rows.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -69,6 +72,7 @@ class Table:
     caption: str = ""
     numeric: Sequence[str] = ()
     folded: bool = False
+    empty: str = "None."
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from axlebox.report.evidence import evidence_blocks, speed_figure
 from axlebox.report.limits import limits_table
 from axlebox.report.page import write_page
 from axlebox.report.roundness import highest_order, roundness_blocks
-from axlebox.report.wording import SIMULATED, counted, duration, first_of, how_sure, shown
+from axlebox.report.wording import SIMULATED, counted, duration, first_of, how_sure, shown, state_sentence
 
 # These keep any report under 10 MB, half of which is the plotting library. The worst wheels come first.
 _MOST_DRAWN = 64
@@ -61,7 +61,7 @@ def diagnosis_blocks(runs: Sequence[Diagnosis]) -> list[Block]:
         list({id(entry.diagnosis): entry.diagnosis for entry in drawn}.values()) or runs[:_MOST_DRAWN]
     )
     return [
-        _verdict(entries, [wheelset for _, wheelset in wheelsets]),
+        _verdict(entries, runs),
         *_origin_notice(runs),
         _wheels_table(entries),
         *(_wheel_section(entry, number) for number, entry in enumerate(drawn)),
@@ -77,39 +77,34 @@ def _suffix(run: Diagnosis, runs: Sequence[Diagnosis]) -> str:
     return f" in {run.file if len(run.file) <= 80 else '…' + run.file[-79:]}"
 
 
-def _verdict(entries: Sequence[_Entry], wheelsets: Sequence[Wheelset]) -> Verdict:
+def _verdict(entries: Sequence[_Entry], runs: Sequence[Diagnosis]) -> Verdict:
     counts = Counter(entry.wheel.state for entry in entries)
-    to_gauge = sum(wheelset.state in ("action", "watch") for wheelset in wheelsets)
+    to_gauge = sum(wheelset.state in ("action", "watch") for run in runs for wheelset in run.wheelsets)
     findings = [(state, _finding(state, entries)) for state in WORST_FIRST if counts[state]]
-    if not entries:
-        findings.append(("unassessed", "No wheel could be assessed."))
+    if without_wheels := [run.file for run in runs if not run.wheels]:
+        findings.append(("unassessed", f"No wheel could be assessed in {first_of(without_wheels, 3, ', ')}."))
     if to_gauge:
         findings.append(("watch", f"Gauge {counted(to_gauge, 'wheelset')} for a difference in diameter."))
     (state, headline), *others = sorted(findings, key=lambda finding: WORST_FIRST.index(finding[0]))
 
     reasons = []
-    if entries and counts[state] == 1:
+    if counts[state] == 1:
         worst = entries[0]
         reasons += [first_of(worst.wheel.reasons, 3), how_sure(worst.wheel, worst.diagnosis.limits)]
     rest = [sentence for _, sentence in others]
     if state == "ok":
         rest.append("That covers roundness and flats. Only a gauge can clear the difference in diameter.")
-    return Verdict(state, headline, [*reasons, *filter(None, [" ".join(rest)])])
+    return Verdict(state, headline, [*reasons, " ".join(rest)])
 
 
 def _finding(state: str, entries: Sequence[_Entry]) -> str:
     names = [entry.name for entry in entries if entry.wheel.state == state]
-    one, many = {
-        "action": ("needs the lathe", "need the lathe"),
-        "watch": ("needs watching", "need watching"),
-        "unassessed": ("could not be cleared", "could not be cleared"),
-        "ok": ("is inside the limits", "are inside the limits"),
-    }[state]
     if len(names) == 1:
-        return f"Wheel {names[0]} {one}."
+        return state_sentence(state, f"Wheel {names[0]}")
+    share = f"{len(names):,} of {len(entries):,}"
     if len(names) == len(entries):
-        return f"{'Both' if len(names) == 2 else f'All {len(names):,}'} wheels {many}."
-    return f"{len(names):,} of {len(entries):,} wheels {many}."
+        share = "Both" if len(names) == 2 else f"All {len(names):,}"
+    return state_sentence(state, f"{share} wheels", plural=True)
 
 
 def _origin_notice(runs: Sequence[Diagnosis]) -> list[Block]:

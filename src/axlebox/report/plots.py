@@ -2,15 +2,22 @@
 
 from typing import Any
 
-from axlebox.report.theme import STATE_COLOURS
+from axlebox.report.theme import MUTED, STATE_COLOURS
 from axlebox.vehicle import Limit
+
+UPPER_BOUND = {
+    "name": "at most",
+    "mode": "markers",
+    "marker": {"symbol": "triangle-down-open", "size": 7, "color": MUTED},
+}
+"""The trace style of a value that is known only to lie below its mark."""
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **settings}
 
 
-def limit_lines(limit: Limit, unit: str, **span: Any) -> list[dict[str, Any]]:
+def limit_lines(limit: Limit, unit: str, *, named_at: str = "end", **span: Any) -> list[dict[str, Any]]:
     """Layout shapes for both limits, named and dashed differently. `span` narrows them along x."""
     return [
         {
@@ -22,7 +29,7 @@ def limit_lines(limit: Limit, unit: str, **span: Any) -> list[dict[str, Any]]:
             "line": {"color": STATE_COLOURS[state], "width": 1.25, "dash": dash},
             "label": {
                 "text": f"{state} {value:g} {unit}",
-                "textposition": "end",
+                "textposition": named_at,
                 "yanchor": "bottom",
                 "font": {"color": STATE_COLOURS[state], "size": 11},
             },

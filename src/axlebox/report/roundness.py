@@ -6,7 +6,7 @@ import numpy as np
 
 from axlebox.diagnosis.results import Order, WheelMeasurement
 from axlebox.report.blocks import Block, Columns, Facts, Figure, Table
-from axlebox.report.plots import axis, limit_lines
+from axlebox.report.plots import UPPER_BOUND, axis, limit_lines
 from axlebox.report.theme import BLUE, FAINT, GRID, INK, MUTED, PALE_BLUE, STATE_COLOURS
 from axlebox.report.wording import counted, first_of, shown
 from axlebox.vehicle import Limits
@@ -117,11 +117,9 @@ def orders_figure(wheel: WheelMeasurement, limits: Limits) -> Figure:
             "hovertemplate": "order %{x}: %{y:.1f} dB<extra></extra>",
         },
         {
-            "name": "at most",
-            "mode": "markers",
+            **UPPER_BOUND,
             "x": [order.order for order in bounded],
             "y": np.array([_upper_db(order) for order in bounded]),
-            "marker": {"symbol": "triangle-down-open", "size": 7, "color": MUTED},
             "hovertemplate": "order %{x}: at most %{y:.1f} dB<extra></extra>",
         },
         {

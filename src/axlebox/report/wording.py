@@ -20,7 +20,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def shown(value: float | None, form: str) -> str | None:
+def shown(value: object, form: str) -> str | None:
     """`value` put into `form`, or None where it is unknown."""
     return None if value is None else form.format(value)
 
@@ -42,6 +42,20 @@ def first_of(items: Sequence[str], most: int = 1, separator: str = " ") -> str:
     """
     rest = f" (and {len(items) - most:,} more)" if len(items) > most else ""
     return separator.join(items[:most]) + rest
+
+
+def state_sentence(state: str, subject: str, *, plural: bool = False) -> str:
+    """
+    >>> state_sentence("action", "Wheel 1L"), state_sentence("ok", "Both wheels", plural=True)
+    ('Wheel 1L needs the lathe.', 'Both wheels are inside the limits.')
+    """
+    verbs = {
+        "action": ("needs the lathe", "need the lathe"),
+        "watch": ("needs watching", "need watching"),
+        "unassessed": ("could not be cleared", "could not be cleared"),
+        "ok": ("is inside the limits", "are inside the limits"),
+    }
+    return f"{subject} {verbs[state][plural]}."
 
 
 def how_sure(wheel: Wheel, limits: Limits) -> str:

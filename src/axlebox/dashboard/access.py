@@ -1,0 +1,75 @@
+"""Who may use the dashboard, and under which names."""
+
+import hmac
+import ipaddress
+import socket
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import urlsplit
+
+from axlebox.errors import InputError
+
+SHORTEST_TOKEN = 16
+
+_MAKE_A_TOKEN = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
+
+
+@dataclass(frozen=True)
+class Access:
+    """With no `token`, only requests to this computer's loopback names are answered."""
+
+    token: str | None = field(default=None, repr=False)
+    names: frozenset[str] = frozenset()
+    upload_bytes: int = 1_000_000_000
+
+    @classmethod
+    def for_server(cls, host: str, token: str | None, names: Iterable[str] = ()) -> Self:
+        """The rules for a server on `host`. Refuses one that others could reach without a token."""
+        names = tuple(names)
+        if not token:
+            if names or not _is_loopback(host):
+                place = ", ".join(names) or host or "any address"
+                raise InputError(f"Others could reach the dashboard at {place}. Add --token. {_MAKE_A_TOKEN}")
+            return cls()
+        if len(token) < SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in token):
+            raise InputError(
+                f"The token needs {SHORTEST_TOKEN} or more ASCII characters and no spaces. {_MAKE_A_TOKEN}"
+            )
+        return cls(token, frozenset(name.lower() for name in (host, socket.gethostname(), *names)))
+
+    def knows_host(self, header: str) -> bool:
+        """Whether a Host header names this server, rather than a site that has pointed its own name here.
+
+        >>> Access().knows_host("localhost:8000"), Access().knows_host("localhost.example:8000")
+        (True, False)
+        """
+        try:
+            name = urlsplit(f"//{header}").hostname or ""
+        except ValueError:
+            return False
+        return _is_loopback(name) or bool(self.token and name and (name in self.names or _address(name)))
+
+    @property
+    def pass_cookie(self) -> str:
+        """What a signed-in browser keeps in place of the token."""
+        return hmac.new((self.token or "").encode(), b"axlebox browser", "sha256").hexdigest()
+
+    def admits(self, *, token: str = "", cookie: str = "") -> bool:
+        return self.token is None or _same(token, self.token) or _same(cookie, self.pass_cookie)
+
+
+def _same(given: str, secret: str) -> bool:
+    return given.isascii() and hmac.compare_digest(given, secret)
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def _is_loopback(name: str) -> bool:
+    address = _address(name)
+    return address.is_loopback if address else name.lower() == "localhost"

@@ -1,0 +1,65 @@
+"""The web application: routes, guard and error pages put together."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from axlebox.dashboard import api
+from axlebox.dashboard.access import Access
+from axlebox.dashboard.guard import Guard
+from axlebox.dashboard.pages import (
+    overview,
+    recordings,
+    reference,
+    sign_in,
+    turnings,
+    vehicle,
+    wheel,
+    worklist,
+)
+from axlebox.dashboard.views import render
+from axlebox.errors import AxleboxError
+from axlebox.fleet import Fleet, NotFoundError
+from axlebox.report.blocks import Notice
+
+_STATIC = [("axlebox.dashboard", "static"), ("axlebox.report", "static"), ("plotly", "package_data")]
+
+
+def create_app(fleet: Fleet, access: Access) -> FastAPI:
+    """The dashboard of one open fleet, as an ASGI application."""
+    # FastAPI's own documentation pages load scripts from other sites, so /api is rendered here instead.
+    app = FastAPI(
+        title="Axlebox",
+        version=version("axlebox"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.fleet, app.state.access = fleet, access
+    app.add_middleware(Guard, access=access)
+    app.include_router(api.router)
+    for page in (overview, worklist, vehicle, wheel, recordings, turnings, reference, sign_in):
+        app.include_router(page.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=list(_STATIC)))
+    for kind in (AxleboxError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    headers = None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        status, detail = 400, " ".join(f"{item['loc'][-1]}: {item['msg']}." for item in error.errors())
+    else:
+        status, detail = 404 if isinstance(error, NotFoundError) else 400, str(error)
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"detail": detail}, status, headers)
+    title = "That did not work" if status == 400 else HTTPStatus(status).phrase.capitalize()
+    return render(title, [Notice(detail)], "error.html", status=status)

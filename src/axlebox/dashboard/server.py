@@ -1,0 +1,50 @@
+"""Running the dashboard."""
+
+import logging
+import socket
+from collections.abc import Iterable
+from pathlib import Path
+
+from axlebox.dashboard.access import Access
+from axlebox.errors import InputError, import_extra
+
+
+def serve(
+    db_url: str | Path | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    names: Iterable[str] = (),
+) -> None:
+    """Serve a fleet's pages and JSON API until interrupted.
+
+    Parameters
+    ----------
+    db_url
+        A database URL or an SQLite file, as for `Fleet`.
+    host, port
+        Where to listen. Any host but loopback needs a token. Port 0 takes a free one.
+    token
+        The secret that browsers sign in with, and that programs send as a bearer token.
+    names
+        Further host names by which the server is reached, such as a DNS alias. They need a token.
+    """
+    access = Access.for_server(host, token, names)
+    _, _, uvicorn = (
+        import_extra(module, extra="dashboard", purpose="The dashboard")
+        for module in ("fastapi", "python_multipart", "uvicorn")
+    )
+    from axlebox.dashboard.app import create_app
+    from axlebox.fleet import Fleet
+
+    is_ipv6 = ":" in host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from error
+    with listener, Fleet(db_url) as fleet:
+        address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
+        logging.getLogger("axlebox").info("Serving %s at %s. Stop with Ctrl+C.", fleet.name, address)
+        config = uvicorn.Config(create_app(fleet, access), log_level="warning", ws="none")
+        uvicorn.Server(config).run([listener])
