@@ -1,0 +1,103 @@
+"""The described windows of many labelled recordings, each knowing where it came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from axlebox.arrays import Bools, Floats, Ints
+from axlebox.methods.examples import Example, Survey
+from axlebox.methods.front_end import FrontEnd, Rows
+from axlebox.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One row a window.
+
+    Parameters
+    ----------
+    features : (n_windows, n_channels, n_features)
+    conditions : (n_windows, n_conditions)
+    labels, groups, recordings : (n_windows,)
+        Numbers from 0. `labels` index `label_names`.
+    unlabelled : (n_other_windows, n_channels, n_features), optional
+        For methods that pre-train.
+    """
+
+    features: Floats
+    conditions: Floats
+    labels: Ints
+    groups: Ints
+    recordings: Ints
+    label_names: tuple[str, ...]
+    unlabelled: Floats | None = None
+
+    @classmethod
+    def of(cls, described: Sequence[Rows], labels: Sequence[str], groups: Sequence[object]) -> Self:
+        """Stack recordings' rows. Labels sort as numbers do where they hold any."""
+        recordings = np.repeat(np.arange(len(described)), [len(rows.starts) for rows in described])
+        label_names = tuple(sorted(set(labels), key=_natural_order))
+        numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+        return cls(
+            features=np.concatenate([rows.features for rows in described]),
+            conditions=np.concatenate([rows.conditions for rows in described]),
+            labels=np.array([label_names.index(label) for label in labels])[recordings],
+            groups=np.array([numbers[group] for group in groups])[recordings],
+            recordings=recordings,
+            label_names=label_names,
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def rows(self) -> Floats:
+        """(n_windows, n_channels n_features), channel after channel."""
+        return self.features.reshape(len(self), -1)
+
+    def subset(self, windows: Ints | Bools) -> Self:
+        names = ("features", "conditions", "labels", "groups", "recordings")
+        return replace(self, **{name: getattr(self, name)[windows] for name in names})
+
+    def by_recording(self) -> list[Ints]:
+        """The windows of each recording."""
+        order = np.argsort(self.recordings, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.recordings[order])) + 1)
+
+    def thinned(self, most: int) -> Self:
+        """About `most` windows at the most, evenly along each recording and taken from the longest first."""
+        if len(self) <= most:
+            return self
+        recordings = self.by_recording()
+        counts = np.array([len(windows) for windows in recordings])
+        fitting = [share for share in range(1, most + 1) if np.minimum(counts, share).sum() <= most]
+        kept = np.minimum(counts, max(fitting, default=1))
+        picks = [
+            windows[np.linspace(0, len(windows), count, endpoint=False).astype(int)]
+            for windows, count in zip(recordings, kept, strict=True)
+        ]
+        return self.subset(np.concatenate(picks))
+
+
+def describe_examples(
+    examples: Sequence[Example], survey: Survey, front_end: FrontEnd, progress: Progress = silent
+) -> Dataset:
+    """Where the manifest names no groups, each recording is its own."""
+    described = []
+    for example in examples:
+        recording = replace(example.load(), source=example.name)
+        described.append(front_end.rows(recording.pick(*survey.channels)))
+        described[-1].warn_of_notes(recording)
+        progress(len(described) / len(examples))
+    groups = [index if example.group is None else example.group for index, example in enumerate(examples)]
+    return Dataset.of(described, [example.label for example in examples], groups)
+
+
+def _natural_order(label: str) -> tuple[float, str]:
+    try:
+        number = float(label.split()[0])
+    except (ValueError, IndexError):
+        return np.inf, label
+    return (number if np.isfinite(number) else np.inf), label

@@ -1,0 +1,116 @@
+"""How well a method does on vehicles or runs that it has not seen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import numpy as np
+
+from axlebox import io
+from axlebox.errors import InputError
+from axlebox.methods import splits
+from axlebox.methods.catalogue import choose_method
+from axlebox.methods.dataset import describe_examples
+from axlebox.methods.examples import Source, gather_examples, survey_examples
+from axlebox.methods.results import Evaluation, HeldOut, Split
+from axlebox.methods.scoring import cross_validate
+from axlebox.progress import Progress, silent
+
+_SHUFFLED_NOTE = (
+    "Windows of each recording were both learnt from and tested. Meaningless labels score highly this way: "
+    "use the figure only to compare with papers that did the same."
+)
+_SIMULATED_NOTE = "The recordings are simulated, so this is no evidence of accuracy on a real vehicle."
+
+
+def evaluate(
+    source: Source,
+    labels: Sequence[object] | None = None,
+    groups: Sequence[object] | None = None,
+    *,
+    method: str = "sae-mkl",
+    preset: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    setup: io.Setup | None = None,
+    label_column: str = "label",
+    group_column: str = "group",
+    split: Split = "groups",
+    folds: int = 5,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Cross-validate a method, holding out whole groups and fitting everything inside each fold.
+
+    Parameters
+    ----------
+    source, labels, groups, method, preset, settings, setup, label_column, group_column
+        As for `train`.
+    split
+        "shuffled-windows" is the papers' protocol. It leaks, and exists only to compare with them.
+    folds
+        The most folds of groups; fewer where a label has fewer groups.
+
+    Raises
+    ------
+    InputError
+        If no split is free of leaks: a label has one group, or two groups share a recording.
+
+    Examples
+    --------
+    >>> from axlebox import Channel, Recording
+    >>> noise = np.random.default_rng(0).normal(size=(6, 1, 4096))
+    >>> runs = [Recording(x * gain, 2000.0, (Channel("1L_z"),)) for x, gain in zip(noise, [1, 3] * 3)]
+    >>> evaluate(runs, ["normal", "rough"] * 3, groups=range(6), method="rms").confusion
+    ((3, 0), (0, 3))
+    """
+    if split not in get_args(Split):
+        raise InputError(f"There is no split {split!r}. Choose from {', '.join(get_args(Split))}.")
+    if folds < 2:
+        raise InputError(f"Cross-validation needs two or more folds, not {folds}.")
+    chosen = choose_method(method, preset, settings)
+    examples = gather_examples(
+        source, labels, groups, setup=setup, label_column=label_column, group_column=group_column
+    )
+    grouped = split == "groups"
+    if grouped:
+        splits.require_groups(examples)
+    survey = survey_examples(examples, lambda done: progress(0.1 * done))
+    if grouped:
+        splits.refuse_copies(survey.copies)
+    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, has_speed=survey.has_speed)
+    dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.1 + 0.3 * done))
+    held_out = (
+        splits.group_folds(dataset, folds=folds, seed=seed)
+        if grouped
+        else splits.shuffled_folds(dataset, seed=seed)
+    )
+    score = cross_validate(chosen, dataset, held_out, seed, lambda done: progress(0.4 + 0.6 * done))
+    names = dataset.label_names
+    notes = {_SHUFFLED_NOTE: not grouped, _SIMULATED_NOTE: survey.origin == "simulated"}
+    return Evaluation(
+        method=method,
+        preset=preset,
+        split=split,
+        accuracy=score.accuracy,
+        accuracy_interval=score.accuracy_interval,
+        window_accuracy=score.window_accuracy,
+        confusion=score.confusion,
+        labels=names,
+        chance=np.bincount(score.labels).max() / len(examples),
+        origin=survey.origin,
+        groups=len(np.unique(dataset.groups)),
+        folds=len(held_out),
+        window_s=(chosen.window or 0) / survey.rate_hz,
+        window_confusion=score.window_confusion,
+        recordings=tuple(
+            HeldOut(
+                file=name,
+                group=group or "",
+                label=label,
+                predicted=names[odds.argmax()],
+                probability=odds.max(),
+            )
+            for (name, label, group, _), odds in zip(examples, score.probabilities, strict=True)
+        ),
+        roc=score.roc,
+        notes=tuple(note for note, applies in notes.items() if applies),
+    )

@@ -1,0 +1,48 @@
+"""A recording's features as a table, for use in other tools."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from axlebox import io
+from axlebox.methods.catalogue import choose_method
+from axlebox.progress import Progress, silent
+from axlebox.recording import KMH, Recording
+
+
+def feature_table(
+    source: Recording | str | Path,
+    *,
+    method: str = "sae-mkl",
+    preset: str = "paper",
+    settings: Mapping[str, Any] | None = None,
+    setup: io.Setup | None = None,
+    progress: Progress = silent,
+) -> pl.DataFrame:
+    """What a method is given of each window: by default, the 27 statistics of Sui et al.
+
+    Returns
+    -------
+    One row a window: ``start_s``, ``speed_kmh`` where known, then ``CHANNEL.FEATURE`` in SI units.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from axlebox import Channel
+    >>> noise = np.random.default_rng(0).normal(size=(1, 7400))
+    >>> feature_table(Recording(noise, 2000.0, (Channel("1L_z"),))).shape
+    (73, 28)
+    """
+    chosen = choose_method(method, preset, settings)
+    recording = source if isinstance(source, Recording) else io.read(source, setup)
+    chosen = chosen.suited_to(recording.rate_hz, recording.n_times, has_speed=recording.speed is not None)
+    rows = chosen.rows(recording, progress)
+    rows.warn_of_notes(recording)
+    columns = {"start_s": recording.offset_s + rows.starts / recording.rate_hz}
+    if recording.speed is not None:
+        columns["speed_kmh"] = rows.conditions[:, -1] / KMH
+    names = [f"{channel}.{name}" for channel in recording.names for name in rows.names]
+    columns |= dict(zip(names, rows.features.reshape(len(rows.starts), -1).T, strict=True))
+    return pl.DataFrame(columns, nan_to_null=True)

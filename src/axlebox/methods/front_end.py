@@ -1,0 +1,151 @@
+"""From a recording to one row of numbers a window. Nothing here is learnt, so folds can share the rows."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import scipy.fft
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from axlebox import dsp
+from axlebox.arrays import Floats, Ints
+from axlebox.errors import InputError
+from axlebox.methods.inputs import BY_ANGLE, INPUTS
+from axlebox.methods.orders import wheel_turns
+from axlebox.methods.training_range import window_conditions
+from axlebox.methods.windows import Windows, cut_windows, usable_stretches
+from axlebox.progress import Progress, silent
+from axlebox.recording import Recording
+
+SHORTEST_WINDOW = 32
+_WINDOWS_A_RECORDING, _SHORTEST_CHOSEN, _LONGEST_CHOSEN_S = 8, 1024, 30.0
+_SHORTEST_FOR_ORDERS_S = 1.0
+_SAMPLES_A_BATCH = 2**17  # Keeps a batch's spectra in the processor's cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What a front end makes of one recording.
+
+    Parameters
+    ----------
+    features : (n_windows, n_channels, len(names))
+    conditions : (n_windows, n_conditions)
+        Level, pitch and speed, to hold against a model's training range.
+    starts : (n_windows,)
+        First sample of each window.
+    """
+
+    features: Floats
+    conditions: Floats
+    starts: Ints
+    names: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    def warn_of_notes(self, recording: Recording) -> None:
+        for note in (*recording.notes, *self.notes):
+            logging.getLogger("axlebox").warning("%s: %s", recording.source, note)
+
+
+class FrontEnd(BaseModel):
+    """Windows, denoising and inputs: the settings that every method has, and that a model needs to run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    window: int | None = Field(
+        None, ge=SHORTEST_WINDOW, description="Samples in a window. Unset, an eighth of a typical recording."
+    )
+    window_s: float | None = Field(None, gt=0, le=3600, description="The window in seconds instead.")
+    overlap: float = Field(0.5, ge=0, le=0.95, description="Share of a window that the next one repeats.")
+    inputs: tuple[str, ...] = Field(min_length=1, description=f"Any of {', '.join(INPUTS)}.")
+    inputs_with_speed: tuple[str, ...] = Field(
+        (), description="More inputs, given a speed and windows of 1 s or more."
+    )
+    diameter_mm: float = Field(840, ge=200, le=2000, description="Nominal wheel diameter, for the orders.")
+    entropy_m: int = Field(2, ge=1, le=8, description="Template length of the entropies.")
+    entropy_r: float = Field(0.2, gt=0, description="Tolerance of the entropies, in standard deviations.")
+    denoise: Literal["none", "entropy", "first"] = Field(
+        "none", description="Which VMD modes have their wavelets shrunk: the irregular ones, or the lowest."
+    )
+    modes: int = Field(5, ge=1, le=32, description="Number of VMD modes.")
+    vmd_iterations: int = Field(500, ge=1, le=10_000, description="Most iterations of VMD.")
+    wavelet: str = Field("db4", description="Wavelet of the denoiser.")
+    levels: int = Field(4, ge=1, le=16, description="Depth of the wavelet transform.")
+
+    @field_validator("inputs", "inputs_with_speed")
+    @classmethod
+    def _inputs_exist(cls, inputs: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := [name for name in inputs if name not in INPUTS]:
+            raise ValueError(f"there is no input {unknown[0]!r}; choose from {', '.join(INPUTS)}")
+        return tuple(dict.fromkeys(inputs))
+
+    def front_end(self) -> "FrontEnd":
+        """These settings without those that a method adds."""
+        return FrontEnd(**{name: getattr(self, name) for name in FrontEnd.model_fields})
+
+    def suited_to(self, rate_hz: float, typical_length: int, *, has_speed: bool) -> Self:
+        """A copy with its inputs, and its window in samples, settled for recordings like these."""
+        if self.window_s is not None:
+            window = round(self.window_s * rate_hz)
+        elif self.window is not None:
+            window = self.window
+        else:
+            share = min(typical_length // _WINDOWS_A_RECORDING, round(_LONGEST_CHOSEN_S * rate_hz))
+            window = scipy.fft.prev_fast_len(min(max(share, _SHORTEST_CHOSEN), typical_length), real=True)
+        if window < SHORTEST_WINDOW:
+            raise InputError(
+                f"A window would hold {window} samples at {rate_hz:g} Hz, and needs at least "
+                f"{SHORTEST_WINDOW}. Use longer recordings or a longer --window-s."
+            )
+        has_turns = has_speed and window >= _SHORTEST_FOR_ORDERS_S * rate_hz
+        inputs = tuple(dict.fromkeys(self.inputs + (self.inputs_with_speed if has_turns else ())))
+        return self.model_copy(
+            update={"window": window, "window_s": None, "inputs": inputs, "inputs_with_speed": ()}
+        )
+
+    def rows(self, recording: Recording, progress: Progress = silent) -> Rows:
+        """Describe every usable window of a recording."""
+        if (length := self.window) is None:
+            raise InputError("The window's length is not settled. Call `suited_to` first.")
+        stretches, notes = usable_stretches(recording, length)
+        hop = max(round(length * (1 - self.overlap)), 1)
+        starts = np.concatenate([np.arange(first, stop - length + 1, hop) for first, stop in stretches])
+        turns = (
+            wheel_turns(recording, stretches, self.diameter_mm)
+            if BY_ANGLE.intersection(self.inputs)
+            else None
+        )
+        step = max(_SAMPLES_A_BATCH // (length * len(recording.channels)), 1)
+        batches = []
+        for first in range(0, len(starts), step):
+            windows, kept = cut_windows(recording, starts[first : first + step], length, turns)
+            if len(kept):
+                batches.append(self._describe(windows, kept))
+            progress(min((first + step) / len(starts), 1.0))
+        if not any(len(batch.starts) for batch in batches):
+            raise InputError(
+                f"No window of {recording.source or 'the recording'} can be used: a channel is flat, "
+                "or the inputs need more turns or a known speed. Leave out the file, or lengthen --window-s."
+            )
+        arrays = zip(*((batch.features, batch.conditions, batch.starts) for batch in batches), strict=True)
+        features, conditions, starts = map(np.concatenate, arrays)
+        return Rows(features, conditions, starts, batches[0].names, notes)
+
+    def _describe(self, windows: Windows, starts: Ints) -> Rows:
+        conditions = window_conditions(windows)
+        if self.denoise != "none":
+            cleaned = dsp.denoise(
+                windows.samples,
+                modes=self.modes,
+                shrink=self.denoise,
+                wavelet=self.wavelet,
+                levels=self.levels,
+                max_iterations=self.vmd_iterations,
+            )
+            windows = replace(windows, samples=cleaned.astype(np.float32, copy=False))
+        parts = [INPUTS[name](windows, self) for name in self.inputs]
+        features = np.concatenate([part.values for part in parts], axis=-1, dtype=np.float32)
+        known = np.isfinite(features).all(axis=(1, 2))
+        names = tuple(name for part in parts for name in part.names)
+        return Rows(features[known], conditions[known], starts[known], names)

@@ -1,0 +1,136 @@
+"""The kinds of number that a classifier can be given about a window. Each is found without labels."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from axlebox import dsp
+from axlebox.arrays import Floats, Ints
+from axlebox.errors import InputError
+from axlebox.methods.orders import N_ORDERS, order_levels
+from axlebox.methods.windows import Windows
+
+if TYPE_CHECKING:
+    from axlebox.methods.front_end import FrontEnd
+
+_SPECTRUM_BANDS, _ENVELOPE_BANDS, _CROSS_BANDS = 48, 24, 12
+_STATISTICS_FRAME, _STATISTICS_FRAMES_APART = 200, 1024
+_TINY = 1e-30
+
+
+class Described(NamedTuple):
+    """`values` is (n_windows, n_channels, len(names))."""
+
+    values: Floats
+    names: Sequence[str]
+
+
+def statistics(windows: Windows, settings: "FrontEnd") -> Described:
+    """The 27 statistics of Sui et al., Table 1, over the whole window."""
+    values = dsp.window_statistics(
+        windows.samples, rate_hz=windows.rate_hz, m=settings.entropy_m, r=settings.entropy_r
+    )
+    return Described(values, dsp.STATISTIC_NAMES)
+
+
+def frame_statistics(windows: Windows, settings: "FrontEnd") -> Described:
+    """The same statistics of 200-sample frames, on a signed log scale, averaged along the window."""
+    length = windows.samples.shape[-1]
+    frames = dsp.sliding_windows(
+        windows.samples, length=min(_STATISTICS_FRAME, length), hop=_STATISTICS_FRAMES_APART
+    )
+    moving = ~dsp.is_flat(frames)
+    values = np.zeros((*moving.shape, len(dsp.STATISTIC_NAMES)))
+    values[moving] = statistics(Windows(frames[moving], windows.rate_hz, windows.speed), settings).values
+    mean = np.arcsinh(values).sum(axis=0) / np.maximum(moving.sum(axis=0), 1)[..., None]
+    return Described(mean, [f"frame_{name}" for name in dsp.STATISTIC_NAMES])
+
+
+def bands(windows: Windows, settings: "FrontEnd") -> Described:
+    """Power [dB re 1 (m/s²)²] in bands that widen with frequency."""
+    edges = _band_edges(windows.power.shape[-1], _SPECTRUM_BANDS)
+    return Described(_decibels(_band_sums(windows.power, edges) / 2), _band_names("band", edges, windows))
+
+
+def envelope(windows: Windows, settings: "FrontEnd") -> Described:
+    """Power of the envelope's swings, in dB against the signal's power: repeated impacts show here."""
+    lines = dsp.envelope_spectrum(windows.samples, rate_hz=windows.rate_hz).amplitude
+    edges = _band_edges(lines.shape[-1] // 4, _ENVELOPE_BANDS)
+    share = _band_sums(lines[..., : edges[-1]] ** 2, edges) / (windows.power.sum(axis=-1)[..., None] + _TINY)
+    return Described(_decibels(share), _band_names("envelope", edges, windows))
+
+
+def cross(windows: Windows, settings: "FrontEnd") -> Described:
+    """How each channel follows each other one, band by band, with its sign.
+
+    The coherency of a pair is complex: the earlier channel gets the part in phase, the later the rest.
+    """
+    spectrum = windows.spectrum
+    n_windows, n_channels, n_lines = spectrum.shape
+    edges = _band_edges(n_lines, _CROSS_BANDS)
+    size = np.sqrt(_band_sums(windows.power, edges)) + np.sqrt(_TINY)
+    values = np.empty((n_windows, n_channels, n_channels - 1, len(edges) - 1), dtype=np.float32)
+    for earlier, later in zip(*np.triu_indices(n_channels, 1), strict=True):
+        product = _band_sums(spectrum[:, earlier] * spectrum[:, later].conj(), edges)
+        coherency = product / (size[:, earlier] * size[:, later])
+        values[:, earlier, later - 1], values[:, later, earlier] = coherency.real, coherency.imag
+    names = [name for other in range(1, n_channels) for name in _band_names(f"cross{other}", edges, windows)]
+    return Described(values.reshape(n_windows, n_channels, len(names)), names)
+
+
+def orders(windows: Windows, settings: "FrontEnd") -> Described:
+    """The box's displacement [dB re 1 µm] in each order of the wheel's rotation."""
+    return Described(order_levels(windows)[0], [f"order_{order}" for order in range(1, N_ORDERS + 1)])
+
+
+def waveform(windows: Windows, settings: "FrontEnd") -> Described:
+    """The samples themselves."""
+    return Described(windows.samples, [f"sample_{index}" for index in range(windows.samples.shape[-1])])
+
+
+def rms(windows: Windows, settings: "FrontEnd") -> Described:
+    """The level alone [dB re 1 m/s²]."""
+    return Described(_decibels(np.mean(windows.samples**2, axis=-1, keepdims=True)), ["rms_db"])
+
+
+def speed(windows: Windows, settings: "FrontEnd") -> Described:
+    """The logarithm of the speed [m/s], beside each channel."""
+    if np.isnan(windows.speed).all():
+        raise InputError("These inputs need the speed. Give a speed column or --speed-kmh.")
+    shape = (*windows.samples.shape[:2], 1)
+    return Described(np.broadcast_to(np.log(windows.speed)[:, None, None], shape), ["log_speed"])
+
+
+INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Described]] = {
+    "statistics": statistics,
+    "frame-statistics": frame_statistics,
+    "bands": bands,
+    "envelope": envelope,
+    "cross": cross,
+    "orders": orders,
+    "waveform": waveform,
+    "rms": rms,
+    "speed": speed,
+}
+BY_ANGLE = frozenset({"orders"})
+"""The inputs that need `Windows.turns`."""
+
+
+@lru_cache
+def _band_edges(n_lines: int, n_bands: int) -> Ints:
+    """Narrow enough low down for hunting and the first orders, and still fine among the resonances."""
+    return np.unique(np.ceil(n_lines * np.linspace(0, 1, n_bands + 1) ** 2.5).astype(int))
+
+
+def _band_sums(lines: np.ndarray, edges: Ints) -> np.ndarray:
+    return np.add.reduceat(lines, edges[:-1], axis=-1)
+
+
+def _band_names(kind: str, edges: Ints, windows: Windows) -> list[str]:
+    return [f"{kind}_to_{top:.5g}_hz" for top in (edges[1:] * windows.line_spacing_hz).tolist()]
+
+
+def _decibels(power: Floats) -> Floats:
+    return 10 * np.log10(power + _TINY)

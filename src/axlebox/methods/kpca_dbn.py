@@ -1,0 +1,72 @@
+"""VMD and wavelet denoising, kernel principal components and a deep belief network (Huang et al.)."""
+
+import numpy as np
+from pydantic import Field
+
+from axlebox import learn
+from axlebox.methods.export import component_layers, network_layers, standardiser
+from axlebox.methods.layers import Layer, run_layers
+from axlebox.methods.lesson import Lesson
+from axlebox.methods.method import Method
+from axlebox.methods.settings import Descent, Epochs, Sizes, options_of
+
+
+class KpcaDbn(Descent, Method):
+    """The denoising is the front end's. All sensors share one kernel and one network."""
+
+    CANDIDATES = ({}, {"components": 12}, {"weight_decay": 3e-3}, {"components": 12, "weight_decay": 3e-3})
+
+    standardise: bool = Field(True, description="Give each input the same spread before the kernel.")
+    components: int = Field(25, ge=1, le=1000, description="Kernel principal components kept.")
+    sigma: float | None = Field(None, gt=0, description="Kernel width. Unset, the median distance.")
+    layers: Sizes = Field((30, 30), description="Hidden units of each Boltzmann machine.")
+    pretrain_epochs: Epochs = Field(20, description="Passes of unsupervised training for each machine.")
+    pretrain_learning_rate: float = Field(0.01, gt=0, description="Size of a pre-training step.")
+    updates_per_epoch: int | None = Field(
+        None, ge=1, le=100_000, description="Steps in a pass. Unset, enough for every window."
+    )
+
+    def fit_layers(self, lesson: Lesson) -> list[Layer]:
+        encoding, network = self.fit_parts(lesson)
+        return [*encoding, *network_layers(network)]
+
+    def fit_parts(self, lesson: Lesson) -> tuple[list[Layer], learn.DeepBeliefNetwork]:
+        """The layers up to the components, and the network with its loss curves."""
+        rows = lesson.rows if lesson.unlabelled is None else np.vstack([lesson.rows, lesson.unlabelled])
+        scaling: list[Layer] = [standardiser(rows)] if self.standardise else []
+        rows = run_layers(scaling, rows)
+        components = learn.KernelComponents(
+            min(self.components, len(rows) - 1), sigma=self.sigma, random_state=lesson.seed
+        )
+        labelled, unlabelled = np.split(components.fit_transform(rows), [len(lesson.labels)])
+        network = learn.DeepBeliefNetwork(
+            self.layers,
+            pretrain_epochs=self.pretrain_epochs,
+            pretrain_learning_rate=self.pretrain_learning_rate,
+            updates_per_epoch=self.updates_per_epoch,
+            **options_of(self, Descent),
+            random_state=lesson.seed,
+        ).fit(labelled, lesson.labels, unlabelled)
+        return [*scaling, *component_layers(components)], network
+
+
+PAPER = KpcaDbn(
+    window=1024,
+    overlap=0,
+    denoise="first",
+    inputs=("waveform",),
+    standardise=False,
+    epochs=22,
+    updates_per_epoch=1000,
+    pretrain_epochs=2,
+    learning_rate=0.001,
+    pretrain_learning_rate=0.001,
+)
+
+DEFAULT = KpcaDbn(
+    denoise="first",
+    vmd_iterations=10,
+    inputs=("bands", "envelope", "cross"),
+    inputs_with_speed=("orders", "speed"),
+    epochs=60,
+)

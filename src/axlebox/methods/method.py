@@ -1,0 +1,136 @@
+"""What every method is: a front end, some settings of its own, and a way to fit."""
+
+import logging
+import warnings
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, field_validator
+from scipy.special import log_softmax
+from sklearn.exceptions import ConvergenceWarning
+
+from axlebox.arrays import Bools
+from axlebox.errors import InputError, invalid_fields
+from axlebox.learn import ReliefF
+from axlebox.methods.classifier import Classifier
+from axlebox.methods.dataset import Dataset
+from axlebox.methods.front_end import FrontEnd
+from axlebox.methods.layers import Layer, Pick, Scale, run_layers
+from axlebox.methods.lesson import Lesson
+from axlebox.methods.splits import fewest_groups, group_folds
+from axlebox.methods.training_range import TrainingRange
+
+_INNER_FOLDS = 3
+
+
+class Method(FrontEnd):
+    """Subclasses add their settings as fields, and write `fit_layers`.
+
+    `CANDIDATES` are the changes that tuning tries. Every method has four, so that none is favoured.
+    """
+
+    CANDIDATES: ClassVar[tuple[dict[str, Any], ...]]
+
+    max_windows: int = Field(3000, ge=10, le=20_000, description="Most windows to learn from.")
+    select: int | None = Field(
+        None, ge=1, description="Keep this many sensor-feature pairs, ranked by ReliefF."
+    )
+    calibrate: bool = Field(True, description="Fit the probabilities to groups held out of training.")
+    tune: bool = Field(False, description="Try four candidates on groups held out of the training data.")
+
+    @field_validator(
+        "inputs",
+        "inputs_with_speed",
+        "layers",
+        "filters",
+        "widths",
+        "kernel_weights",
+        mode="before",
+        check_fields=False,
+    )
+    @classmethod
+    def _lists_as_typed(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return [item.strip() for item in value.split(",") if item.strip()]
+        return [value] if isinstance(value, int | float) else value
+
+    @abstractmethod
+    def fit_layers(self, lesson: Lesson) -> list[Layer]:
+        """Learn the chain that takes `lesson.rows` to each label's log-odds."""
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy with these settings, which may be text as typed."""
+        changes = {name.strip().lower().replace("-", "_"): value for name, value in changes.items()}
+        fields = type(self).model_fields
+        if unknown := sorted(changes.keys() - fields.keys()):
+            raise InputError(f"This method has no setting {unknown[0]!r}. It has {', '.join(fields)}.")
+        for name, value in changes.items():
+            if isinstance(value, str) and value.lower() == "none" and fields[name].default is None:
+                changes[name] = None
+        if changes.keys() & {"window", "window_s"}:
+            changes = {"window": None, "window_s": None, **changes}
+        if "inputs" in changes:
+            changes = {"inputs_with_speed": (), **changes}
+        try:
+            return self.model_validate({**self.model_dump(), **changes})
+        except ValidationError as error:
+            raise invalid_fields("A setting", error) from error
+
+    def fit(self, dataset: Dataset, seed: int = 0) -> Classifier:
+        """Fit scaling, selection, tuning and weights to these windows alone."""
+        chosen = self.tuned(dataset, seed) if self.tune else self
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            layers = chosen._chain(dataset, seed)
+            messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+            if self.calibrate and fewest_groups(dataset) > 1:
+                layers.append(Scale(np.zeros(1), np.array([1 / chosen._sharpness(dataset, seed)])))
+            elif self.calibrate:
+                messages.append("The probabilities are not calibrated: that needs each label in two groups.")
+        for message in messages:
+            logging.getLogger("axlebox").warning(message)
+        return Classifier(tuple(layers), TrainingRange.spanning(dataset.conditions, dataset.rows))
+
+    def tuned(self, dataset: Dataset, seed: int = 0, *, held_out: list[Bools] | None = None) -> Self:
+        """The candidate that labels most held-out windows rightly. By default whole groups are held out."""
+        if held_out is None:
+            if fewest_groups(dataset) < 2:
+                raise InputError(
+                    "Tuning needs each label in two or more training groups. Add groups, or do not tune."
+                )
+            held_out = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)
+
+        def right(candidate: Method) -> int:
+            count = 0
+            for test in held_out:
+                classifier = candidate.changed({"calibrate": False}).fit(dataset.subset(~test), seed)
+                probabilities, _ = classifier.judge(dataset.features[test], dataset.conditions[test])
+                count += np.sum(probabilities.argmax(axis=1) == dataset.labels[test])
+            return count
+
+        return max((self.changed({**changes, "tune": False}) for changes in self.CANDIDATES), key=right)
+
+    def _chain(self, dataset: Dataset, seed: int) -> list[Layer]:
+        lesson = Lesson.of(dataset.thinned(self.max_windows), seed)
+        if self.select is None or self.select >= lesson.rows.shape[1]:
+            return self.fit_layers(lesson)
+        columns = ReliefF(self.select).fit(lesson.rows, lesson.labels).get_support(indices=True)
+        return [Pick(columns), *self.fit_layers(lesson.with_columns(columns))]
+
+    def _sharpness(self, dataset: Dataset, seed: int) -> float:
+        """The factor on the log-odds that makes the labels of unseen groups likeliest.
+
+        The whole chain is fitted again without those groups, since codes tuned on a label flatter it.
+        As in Platt's method, a few windows all right are not taken for certainty.
+        """
+        test = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)[0]
+        held_out = dataset.subset(test).thinned(self.max_windows)
+        scores = run_layers(self._chain(dataset.subset(~test), seed), held_out.rows)
+        n_windows, n_labels = scores.shape
+        doubt = 1 / (n_windows / n_labels + 2)
+        wanted = np.where(held_out.labels[:, None] == np.arange(n_labels), 1 - doubt, doubt / (n_labels - 1))
+        factors = np.geomspace(0.01, 10, 37)
+        likelihoods = (wanted * log_softmax(factors[:, None, None] * scores, axis=-1)).sum(axis=(1, 2))
+        return float(factors[likelihoods.argmax()])

@@ -1,0 +1,62 @@
+"""Stacked sparse autoencoders under a multiple-kernel support vector machine (Sui et al.)."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from axlebox import learn
+from axlebox.methods.export import encoder_layers, machine_layers
+from axlebox.methods.layers import Layer
+from axlebox.methods.lesson import Lesson
+from axlebox.methods.method import Method
+from axlebox.methods.settings import Autoencoding, Margin, options_of
+
+
+class SaeMkl(Margin, Autoencoding, Method):
+    """One autoencoder and one Gaussian kernel a sensor; the machine learns how far to trust each.
+
+    The paper does not say where the sensors meet. Its 27 inputs and single trade-off suggest at the kernels.
+    """
+
+    CANDIDATES = ({}, {"penalty": 0.3}, {"widths": (0.4,)}, {"widths": (0.4,), "penalty": 30})
+
+    fusion: Literal["kernels", "codes", "inputs"] = Field(
+        "kernels", description="Where the sensors meet. At the codes or inputs there is one kernel."
+    )
+
+    def fit_layers(self, lesson: Lesson) -> list[Layer]:
+        parts = [lesson] if self.fusion == "inputs" else lesson.by_sensor()
+        encoders = [
+            learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=lesson.seed).fit(
+                part.rows, part.labels, part.unlabelled
+            )
+            for part in parts
+        ]
+        codes = [encoder.transform(part.rows) for encoder, part in zip(encoders, parts, strict=True)]
+        several_kernels = self.fusion == "kernels"
+        machine = learn.MultipleKernelSVC(
+            [code.shape[1] for code in codes] if several_kernels else None,
+            **self.machine_options(len(codes), several_kernels=several_kernels),
+            random_state=lesson.seed,
+        ).fit(np.hstack(codes), lesson.labels)
+        return [*encoder_layers(encoders), *machine_layers(machine)]
+
+
+PAPER = SaeMkl(
+    window=200,
+    inputs=("statistics",),
+    optimizer="sgd",
+    learning_rate=0.1,
+    momentum=0.3,
+    penalty=6.21,
+    sigma=3.27,
+)
+
+DEFAULT = SaeMkl(
+    inputs=("frame-statistics", "bands", "envelope", "cross"),
+    inputs_with_speed=("orders", "speed"),
+    layers=(32, 16),
+    pretrain_epochs=15,
+    epochs=40,
+)

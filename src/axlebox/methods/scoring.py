@@ -1,0 +1,111 @@
+"""Scores of held-out windows and recordings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sklearn import metrics
+
+from axlebox.arrays import Bools, Floats, Ints
+from axlebox.methods.classifier import pool
+from axlebox.methods.dataset import Dataset
+from axlebox.methods.method import Method
+from axlebox.methods.results import RocCurve
+from axlebox.progress import Progress, silent
+
+_Z95 = 1.959964
+_ROC_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A dataset, with each window's probabilities from a classifier that had not learnt from it."""
+
+    dataset: Dataset
+    window_probabilities: Floats
+    inside: Bools
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(n_recordings, n_labels)"""
+        recordings = self.dataset.by_recording()
+        return np.array(
+            [pool(self.window_probabilities[at], self.inside[at]).probabilities for at in recordings]
+        )
+
+    @cached_property
+    def labels(self) -> Ints:
+        return self.dataset.labels[[windows[0] for windows in self.dataset.by_recording()]]
+
+    @property
+    def predicted(self) -> Ints:
+        return self.probabilities.argmax(axis=1)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.predicted == self.labels))
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float]:
+        """Recordings of one label in one group tend to be right or wrong together, so they count as one."""
+        trials = np.unique([self.dataset.groups, self.dataset.labels], axis=1).shape[1]
+        return wilson_interval(self.accuracy, trials)
+
+    @property
+    def window_accuracy(self) -> float:
+        return float(np.mean(self.window_probabilities.argmax(axis=1) == self.dataset.labels))
+
+    @property
+    def confusion(self) -> list[list[int]]:
+        return self._confusion(self.labels, self.predicted)
+
+    @property
+    def window_confusion(self) -> list[list[int]]:
+        return self._confusion(self.dataset.labels, self.window_probabilities.argmax(axis=1))
+
+    @property
+    def roc(self) -> tuple[RocCurve, ...]:
+        curves = []
+        for number, label in enumerate(self.dataset.label_names):
+            false, true, _ = metrics.roc_curve(
+                self.dataset.labels == number, self.window_probabilities[:, number]
+            )
+            drawn = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).round().astype(int))
+            curves.append(
+                RocCurve(
+                    label=label,
+                    area=metrics.auc(false, true),
+                    false_positive_rate=false[drawn].round(4).tolist(),
+                    true_positive_rate=true[drawn].round(4).tolist(),
+                )
+            )
+        return tuple(curves)
+
+    def _confusion(self, true: Ints, predicted: Ints) -> list[list[int]]:
+        return metrics.confusion_matrix(true, predicted, labels=range(len(self.dataset.label_names))).tolist()
+
+
+def cross_validate(
+    method: Method, dataset: Dataset, folds: Sequence[Bools], seed: int = 0, progress: Progress = silent
+) -> Score:
+    """Fit afresh for each fold, and judge the windows that it holds out."""
+    probabilities = np.empty((len(dataset), len(dataset.label_names)))
+    inside = np.empty(len(dataset), dtype=bool)
+    for done, test in enumerate(folds, start=1):
+        classifier = method.fit(dataset.subset(~test), seed)
+        probabilities[test], inside[test] = classifier.judge(dataset.features[test], dataset.conditions[test])
+        progress(done / len(folds))
+    return Score(dataset, probabilities, inside)
+
+
+def wilson_interval(share: float, trials: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of independent trials.
+
+    >>> [round(end, 2) for end in wilson_interval(33 / 36, 36)]
+    [0.78, 0.97]
+    """
+    weight = _Z95**2 / trials
+    centre = (share + weight / 2) / (1 + weight)
+    half = (weight * share * (1 - share) + weight**2 / 4) ** 0.5 / (1 + weight)
+    return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)

@@ -1,0 +1,124 @@
+"""From labelled recordings to a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from axlebox import io
+from axlebox.arrays import Floats
+from axlebox.errors import InputError
+from axlebox.methods.catalogue import choose_method
+from axlebox.methods.dataset import describe_examples
+from axlebox.methods.examples import Source, Survey, gather_examples, same_rate, survey_examples
+from axlebox.methods.front_end import FrontEnd
+from axlebox.methods.model import Model, ModelCard
+from axlebox.progress import Progress, silent
+from axlebox.recording import Recording
+
+SOUND_WORDS = ("normal", "ok", "sound", "healthy", "good", "round", "none", "nofault", "0", "0mm")
+
+
+def train(
+    source: Source,
+    labels: Sequence[object] | None = None,
+    groups: Sequence[object] | None = None,
+    *,
+    method: str = "sae-mkl",
+    preset: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    setup: io.Setup | None = None,
+    label_column: str = "label",
+    group_column: str = "group",
+    sound_labels: Sequence[str] = (),
+    unlabelled: Sequence[Recording | str | Path] = (),
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """Fit a method to labelled recordings.
+
+    Parameters
+    ----------
+    source : a manifest's path, or recordings
+    labels, groups : one for each recording, where `source` is not a manifest
+        A group is a vehicle or run. Probabilities are calibrated on held-out groups.
+    method, preset, settings
+        As `axlebox methods` lists them. The presets are "default" and "paper".
+    setup
+        How to read the files. The model remembers it, except for a constant speed.
+    label_column, group_column
+        The manifest's columns.
+    sound_labels
+        The labels that mean no fault. By default, those such as normal, ok, sound, healthy or 0 mm.
+    unlabelled
+        More recordings for pre-training.
+
+    Examples
+    --------
+    >>> from axlebox import Channel
+    >>> noise = np.random.default_rng(0).normal(size=(7, 1, 4096))
+    >>> runs = [Recording(x * gain, 2000.0, (Channel("1L_z"),)) for x, gain in zip(noise, [1, 3] * 4)]
+    >>> model = train(runs[:6], ["normal", "rough"] * 3, method="rms")
+    >>> model.predict(runs[6]).label, model.card.sound_labels
+    ('normal', ('normal',))
+    """
+    chosen = choose_method(method, preset, settings)
+    examples = gather_examples(
+        source, labels, groups, setup=setup, label_column=label_column, group_column=group_column
+    )
+    sound = _sound_labels(sorted({example.label for example in examples}), sound_labels)
+    survey = survey_examples(examples, lambda done: progress(0.2 * done))
+    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, has_speed=survey.has_speed)
+    dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.2 + 0.5 * done))
+    if unlabelled:
+        extra = np.concatenate([_unlabelled_features(item, setup, survey, chosen) for item in unlabelled])
+        dataset = replace(dataset, unlabelled=extra[:: -(-len(extra) // chosen.max_windows)])
+    classifier = chosen.fit(dataset, seed)
+    progress(1.0)
+    card = ModelCard(
+        method=method,
+        preset=preset,
+        settings=chosen.model_dump(mode="json"),
+        seed=seed,
+        labels=dataset.label_names,
+        sound_labels=sound,
+        trained_on=survey.origin,
+        recordings=len(examples),
+        channels=survey.channels,
+        rate_hz=survey.rate_hz,
+        setup=_lasting(setup or io.Setup()),
+        front_end=chosen.front_end(),
+    )
+    return Model(card, classifier)
+
+
+def _sound_labels(labels: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
+    def plain(label: str) -> str:
+        return "".join(filter(str.isalnum, label.casefold()))
+
+    if not named:
+        return tuple(label for label in labels if plain(label) in SOUND_WORDS)
+    wanted = {name.casefold() for name in ([named] if isinstance(named, str) else named)}
+    if unknown := wanted - {label.casefold() for label in labels}:
+        raise InputError(f"No recording is labelled {min(unknown)!r}. The labels are {', '.join(labels)}.")
+    return tuple(label for label in labels if label.casefold() in wanted)
+
+
+def _lasting(setup: io.Setup) -> io.Setup:
+    """Without what is true of the training runs only: their speed, or the one file that holds it."""
+    speed_file = setup.speed_file if "{stem}" in (setup.speed_file or "") else None
+    return setup.model_copy(update={"speed_kmh": None, "speed_file": speed_file})
+
+
+def _unlabelled_features(
+    source: Recording | str | Path, setup: io.Setup | None, survey: Survey, front_end: FrontEnd
+) -> Floats:
+    recording = source if isinstance(source, Recording) else io.read(source, setup)
+    if not same_rate(recording.rate_hz, survey.rate_hz):
+        raise InputError(
+            f"{recording.source or 'An unlabelled run'} is sampled at {recording.rate_hz:g} Hz, and the "
+            f"labelled ones at {survey.rate_hz:g} Hz. Leave it out."
+        )
+    return front_end.rows(recording.pick(*survey.channels)).features

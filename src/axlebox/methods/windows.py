@@ -1,0 +1,96 @@
+"""Cutting a recording into windows that hold no gap, damage or standstill."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.fft
+
+from axlebox import dsp, io
+from axlebox.arrays import Complexes, Floats, Ints
+from axlebox.errors import InputError
+from axlebox.recording import KMH, Recording
+
+STANDSTILL = 1 * KMH
+_TAPERED_SHARE = 0.125
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Windows of one recording.
+
+    Parameters
+    ----------
+    samples : (n_windows, n_channels, length) [m/s²]
+        Less their mean.
+    rate_hz : float
+    speed : (n_windows,) [m/s]
+        NaN where unknown.
+    turns : (n_windows, n_channels, length) [turns], optional
+        The angle of each channel's axle.
+    """
+
+    samples: Floats
+    rate_hz: float
+    speed: Floats
+    turns: Floats | None = None
+
+    @cached_property
+    def spectrum(self) -> Complexes:
+        """Fourier lines above 0 Hz. The ends are tapered, or a resonance would leak over the weak bands."""
+        length = self.samples.shape[-1]
+        from_end = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+        taper = np.sin(np.pi / 2 * np.minimum(from_end / (_TAPERED_SHARE * length), 1)) ** 2
+        return scipy.fft.rfft(self.samples * (taper * 2 / length).astype(self.samples.dtype))[..., 1:]
+
+    @cached_property
+    def power(self) -> Floats:
+        return self.spectrum.real**2 + self.spectrum.imag**2
+
+    @property
+    def line_spacing_hz(self) -> float:
+        return self.rate_hz / self.samples.shape[-1]
+
+
+def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str, ...]]:
+    """(n_stretches, 2) first and stop samples of the stretches that hold a window, and what was left out."""
+    name = recording.source or "The recording"
+    if recording.n_times < length:
+        raise InputError(
+            f"{name} has {recording.n_times} samples, and one window needs {length} "
+            f"({length / recording.rate_hz:.3g} s). Record for longer, or train with a shorter --window-s."
+        )
+    usable = np.ones(recording.n_times, dtype=bool)
+    left_out = {}
+    for damage in io.find_damage(recording):
+        usable[damage.first : damage.stop] = False
+        left_out.setdefault((damage.channel, damage.kind), damage.description.rstrip("."))
+    if recording.speed is not None and (standing := np.abs(recording.speed) < STANDSTILL).any():
+        usable &= ~standing
+        left_out["speed", "standstill"] = f"{standing.sum() / recording.rate_hz:.3g} s of standstill"
+    stretches = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
+    stretches = stretches[stretches[:, 1] - stretches[:, 0] >= length]
+    if not len(stretches):
+        raise InputError(
+            f"{name} has no usable stretch of {length / recording.rate_hz:.3g} s, the length of one window: "
+            f"{'; '.join(left_out.values())}. Leave out the file or the damaged channel, or train with a "
+            "shorter --window-s."
+        )
+    return stretches, tuple(f"Left out: {reason}." for reason in left_out.values())
+
+
+def cut_windows(
+    recording: Recording, starts: Ints, length: int, turns: Floats | None
+) -> tuple[Windows, Ints]:
+    """The windows at `starts` in which every channel moves, and their starts."""
+    samples = dsp.sliding_windows(recording.samples, length=length, hop=1)[starts]
+    moving = ~dsp.is_flat(samples).any(axis=1)
+    if not moving.all():
+        samples, starts = samples[moving], starts[moving]
+    samples -= samples.mean(axis=-1, keepdims=True)
+    speed = np.full(len(starts), np.nan)
+    if recording.speed is not None:
+        speed = np.array([np.abs(recording.speed[first : first + length]).mean() for first in starts])
+    if turns is not None:
+        turns = dsp.sliding_windows(turns, length=length, hop=1)[starts]
+    return Windows(samples.astype(np.float32), recording.rate_hz, speed, turns), starts
