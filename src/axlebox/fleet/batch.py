@@ -1,0 +1,229 @@
+"""One function over many files: on this computer's cores, or on a Dask cluster."""
+
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from axlebox import io
+from axlebox.errors import AxleboxError, InputError, import_extra
+from axlebox.progress import Progress, silent
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_WORTH_WORKERS_S = 3.0
+"""Work left, from which workers repay the time that they take to start."""
+_MANY_ITEMS = 32
+_QUEUED_A_WORKER = 4
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+
+logger = logging.getLogger("axlebox")
+
+
+def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
+    """The files named, and the recordings in the folders named and below them, each once."""
+    found: list[Path] = []
+    for path in map(Path, paths):
+        inside = sorted(recordings_below(path)) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"{path} holds no recordings. They end in {', '.join(io.RECORDING_SUFFIXES)}.")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def recordings_below(folder: Path) -> Iterator[Path]:
+    """Hidden names are left out: they are scratch files, and copies under way."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for name in names:
+            if name.lower().endswith(tuple(io.RECORDING_SUFFIXES)) and not name.startswith((".", "~$")):
+                yield Path(parent, name)
+
+
+def run_batch(
+    work: Callable[[Item], Value],
+    items: Sequence[Item],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Iterator[tuple[Item, Value | AxleboxError]]:
+    """Yield each item, in order, with its result or the error that stopped it. One failure stops no other.
+
+    Parameters
+    ----------
+    work : callable
+        Must survive pickling, as must the items and results.
+    jobs : int, optional
+        Processes to use. By default every core, once the work left is worth starting them.
+    scheduler : str, optional
+        Address of a Dask scheduler whose workers do the work instead.
+
+    Examples
+    --------
+    >>> list(run_batch(abs, [-1, -2]))
+    [(-1, 1), (-2, 2)]
+    """
+    if scheduler:
+        outcomes = _on_cluster(work, deque(items), scheduler)
+    else:
+        outcomes = _on_this_computer(work, deque(items), jobs)
+    for done, (outcome, item) in enumerate(zip(outcomes, items, strict=True), 1):
+        yield item, outcome
+        progress(done / len(items))
+
+
+def attempt(work: Callable[[Item], Value], item: Item) -> Value | AxleboxError:
+    """The result, or in its place an error that names the item."""
+    try:
+        return work(item)
+    except AxleboxError as error:
+        named = Path(str(item)).name in str(error) or isinstance(item, list | tuple)
+        return error if named else type(error)(f"{item}: {error}")
+    except OSError as error:
+        return InputError(
+            f"{error.filename or item}: {error.strerror or error}. Check the path and its permissions."
+        )
+    except Exception as error:
+        return AxleboxError(f"{item}: Axlebox failed on this file ({error!r}). Please report it.")
+
+
+def _attempt_elsewhere(work: Callable[[Any], Any], item: Any) -> tuple[Any, list[tuple[int, str]]]:
+    """A worker's notices go home with its result, since nobody reads its console."""
+    notices: list[tuple[int, str]] = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        notices.append((record.levelno, record.getMessage()))
+        return False
+
+    logger.setLevel(logging.INFO)
+    logger.addFilter(keep)
+    try:
+        return attempt(work, item), notices
+    finally:
+        logger.removeFilter(keep)
+
+
+def _on_this_computer(work: Callable[[Any], Any], waiting: deque[Any], jobs: int | None) -> Iterator[Any]:
+    if jobs is None:
+        yield from _while_quick(work, waiting)
+    if len(waiting) > 1 and jobs != 1:
+        import joblib
+
+        workers = min(jobs or joblib.cpu_count(), len(waiting))
+        while waiting and workers > 1:
+            try:
+                yield from _in_order(_local_workers(workers), work, waiting, lambda: workers)
+            except BrokenExecutor:
+                # A worker died and took the pool along. Alone, the next item shows whether it was to blame.
+                suspect = waiting.popleft()
+                try:
+                    yield from _in_order(_local_workers(1), work, deque([suspect]), lambda: 1)
+                except BrokenExecutor:
+                    yield _crashed(suspect)
+    while waiting:
+        yield attempt(work, waiting.popleft())
+
+
+def _while_quick(work: Callable[[Any], Any], waiting: deque[Any]) -> Iterator[Any]:
+    """Work in this process for as long as the rest looks too quick to share out."""
+    done, spent_s = 0, 0.0
+    while 0 < len(waiting) < _MANY_ITEMS and (
+        done < 2 or len(waiting) * spent_s / (done - 1) < _WORTH_WORKERS_S
+    ):
+        start = time.perf_counter()
+        outcome = attempt(work, waiting.popleft())
+        elapsed_s = time.perf_counter() - start
+        yield outcome
+        if elapsed_s > _WORTH_WORKERS_S:
+            return
+        # The first item also pays for imports.
+        done, spent_s = done + 1, spent_s + elapsed_s * (done > 0)
+
+
+@contextmanager
+def _local_workers(count: int) -> Iterator[Executor]:
+    """Fresh processes on every platform, of one thread each, that end with this one however it ends."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    single = dict.fromkeys(_THREAD_VARIABLES, "1")
+    pool = ProcessPoolExecutor(count, env=single, initializer=_end_with, initargs=(os.getpid(),))
+    try:
+        yield pool
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        raise
+    pool.shutdown()
+
+
+def _end_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.getppid() == parent or os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(work: Callable[[Any], Any], waiting: deque[Any], scheduler: str) -> Iterator[Any]:
+    distributed = import_extra("distributed", extra="cluster", purpose="--scheduler")
+    try:
+        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`."
+        ) from error
+    with client:
+        if not client.nthreads():
+            logger.info("Waiting for a Dask worker to join %s.", scheduler)
+        while waiting:
+            pool = client.get_executor(pure=False)
+            try:
+                yield from _in_order(
+                    pool, partial(_on_one_thread, work), waiting, lambda: sum(client.nthreads().values())
+                )
+            except distributed.KilledWorker:
+                yield _crashed(waiting.popleft())
+            except (OSError, CancelledError) as error:
+                raise AxleboxError(
+                    f"The Dask scheduler at {scheduler} was lost. Run the command again."
+                ) from error
+
+
+def _on_one_thread(work: Callable[[Any], Any], item: Any) -> Any:
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return work(item)
+
+
+def _in_order(
+    executor: AbstractContextManager[Executor],
+    work: Callable[[Any], Any],
+    waiting: deque[Any],
+    workers: Callable[[], int],
+) -> Iterator[Any]:
+    """An item leaves `waiting` only with its result, and only a few are under way at a time."""
+    running: deque[Future[Any]] = deque()
+    with executor as pool:
+        while waiting:
+            for index in range(len(running), min(len(waiting), _QUEUED_A_WORKER * max(workers(), 1))):
+                running.append(pool.submit(_attempt_elsewhere, work, waiting[index]))
+            outcome, notices = running.popleft().result()
+            for level, text in notices:
+                logger.log(level, "%s", text)
+            waiting.popleft()
+            yield outcome
+
+
+def _crashed(item: object) -> AxleboxError:
+    return AxleboxError(f"{item}: The process that read it died. The file is damaged, or memory ran out.")

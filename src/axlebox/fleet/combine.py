@@ -1,0 +1,181 @@
+"""A wheel's latest runs, combined into one verdict."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.diagnosis.results import WORST_FIRST, Z90, Flat, Order, State, Wheel, WheelMeasurement
+from axlebox.diagnosis.verdict import judge_wheel
+from axlebox.fleet.levels import (
+    FIRST_ORDER,
+    FLAT,
+    RUNOUT,
+    Levels,
+    PackedRun,
+    days_before_last,
+    limits_db,
+    order_of,
+    to_mm,
+)
+from axlebox.vehicle import Limits
+
+POOLED_RUNS = 5
+"""The runs that set the level."""
+RECENT_RUNS = 9
+"""The runs that set the slope along which those are carried forward."""
+SCATTER_DB = 1.0
+"""Typical standard deviation between runs, beyond what each states: other track, speed and load."""
+
+_DRIFT_DB_A_DAY = 0.05
+_AGREEMENT = 2.5
+_SURE_MARGIN_DB = 1.5
+
+
+class Combined(NamedTuple):
+    """`levels` has one row. `excess_db` is how far the worst finding stands above its action limit."""
+
+    wheel: Wheel
+    levels: Levels
+    severe: bool
+    excess_db: float
+
+
+def combine_runs(runs: Sequence[PackedRun], limits: Limits) -> Combined:
+    """Judge a wheel by its assessed runs, given oldest first.
+
+    The last five are carried along their trend to the newest one's date, weighted by uncertainty and age,
+    and averaged without those far from the weighted median. Three rules keep that from hiding a fault:
+    what the newest run is sure of stands; so does what two of the last three are sure of; and what the
+    run before the newest was sure of keeps the wheel on `watch`.
+    """
+    runs = runs[-RECENT_RUNS:]
+    each = Levels.of(runs)
+    levels = _pool(each, days_before_last(runs))
+    if len(runs) == 1:
+        wheel = runs[0].judge(limits)
+    else:
+        faulty = [run.opinion for run in runs[-3:] if run.opinion and run.opinion.is_fault]
+        opinion = faulty[-1] if 2 * len(faulty) >= len(runs[-3:]) else None
+        wheel = judge_wheel(_as_measurement(levels, runs), limits, opinion)
+    excess_db = float(levels.excess_db(limits)[0])
+
+    sure = _sure_states(each, limits)
+    if held := _held_finding(sure, wheel.state):
+        state, index, advice = held
+        alone = runs[index].judge(limits)
+        found = f"On {runs[index].at:%Y-%m-%d}: {alone.reasons[0]} {advice}"
+        kept = () if wheel.state == "ok" else wheel.reasons
+        wheel = alone.model_copy(update={"state": state, "reasons": (found, *kept)})
+        excess_db = max(excess_db, float(each.excess_db(limits)[index]))
+    return Combined(wheel, levels, sure[-1] == "action", excess_db)
+
+
+def _sure_states(each: Levels, limits: Limits) -> list[State]:
+    """Each run's state by the findings that neither its uncertainty nor scatter could explain."""
+    watch, action = limits_db(limits, each.level.shape[1])
+    margin = np.hypot(each.uncertainty, _SURE_MARGIN_DB)
+    # Scatter makes no flats: one that shows is there.
+    margin[:, FLAT], watch[FLAT] = 0, -np.inf
+    least = np.where(each.seen, each.level - margin, np.nan)
+    return ["action" if (row >= action).any() else "watch" if (row >= watch).any() else "ok" for row in least]
+
+
+def _held_finding(sure: Sequence[State], pooled: State) -> tuple[State, int, str] | None:
+    """The worst of what the three rules ask for, if worse than the pooled state: (state, run, advice)."""
+    held: list[tuple[State, int, str]] = [
+        (sure[-1], -1, "Earlier runs showed less, but this is the newest: gauge the wheel or record again.")
+    ]
+    doubt = "The newest run shows less, but one run does not clear it."
+    if list(sure[-3:-1]) == ["action", "action"]:
+        held.append(("action", -2, doubt))
+    if len(sure) > 1 and sure[-2] != "ok":
+        held.append(("watch", -2, doubt))
+    worst = min(held, key=lambda finding: WORST_FIRST.index(finding[0]))
+    return worst if WORST_FIRST.index(worst[0]) < WORST_FIRST.index(pooled) else None
+
+
+def _pool(each: Levels, days: Floats) -> Levels:
+    estimates = np.where(each.seen, each.level, np.nan)
+    slope = np.fmax(robust_slope(days, estimates), 0)
+    recent = slice(-POOLED_RUNS, None)
+    level, seen, age = each.level[recent], each.seen[recent], -days[recent, None]
+    # A trend may carry an old run forward, but never past anything measured.
+    carried = np.where(seen, np.fmin(level + slope * age, np.fmax.reduce(estimates[recent])), level)
+    variance = (each.uncertainty[recent] * seen / Z90) ** 2 + SCATTER_DB**2 + (_DRIFT_DB_A_DAY * age) ** 2
+    weight = np.where(np.isnan(level), 0, 1 / variance)
+
+    # An upper bound has a say only where it contradicts the estimates: a noisy run outvotes nothing.
+    estimated = weighted_median(carried, weight * seen)
+    is_low = ~seen & ~(level >= estimated)
+    weight *= seen | is_low
+    centre = weighted_median(carried, weight)
+    is_seen = (weight * seen).sum(axis=0) >= (weight * is_low).sum(axis=0)
+    is_seen &= seen.any(axis=0)
+    centre = np.where(is_seen, estimated, np.fmin(centre, np.fmax.reduce(np.where(is_low, level, np.nan))))
+
+    weight *= seen & (np.abs(carried - centre) <= _AGREEMENT * np.sqrt(variance))
+    total = np.where(is_seen, weight.sum(axis=0), 1)
+    mean = np.nansum(weight * carried, axis=0) / total
+    # Runs share errors such as the track model's, so many are no surer than the best of them.
+    uncertainty = np.where(weight > 0, each.uncertainty[recent], np.inf).min(axis=0)
+    return Levels(
+        np.where(is_seen, mean, centre)[None], np.where(is_seen, uncertainty, 0)[None], is_seen[None]
+    )
+
+
+def weighted_median(values: Floats, weight: Floats) -> Floats:
+    """Along the first axis; the higher value on a tie, and NaN where nothing has weight."""
+    ranks = np.argsort(np.where(weight > 0, values, np.inf), axis=0)
+    running = np.take_along_axis(weight, ranks, axis=0).cumsum(axis=0)
+    middle = np.take_along_axis(ranks, (running > running[-1] / 2 * (1 + 1e-9)).argmax(axis=0)[None], axis=0)
+    return np.where(running[-1] > 0, np.take_along_axis(values, middle, axis=0)[0], np.nan)
+
+
+def robust_slope(x: Floats, values: Floats) -> Floats:
+    """Siegel's repeated-median slope of each column of (n, columns), or 0 from fewer than three points.
+
+    Points less than half a unit of `x` apart give no slope. Ties go to the lower slope.
+    """
+    step = x[:, None] - x
+    step = np.where(np.abs(step) < 0.5, np.nan, step)
+    slope = _low_median(_low_median((values[:, None] - values) / step[..., None]))
+    return np.where(np.isfinite(values).sum(axis=0) >= 3, np.nan_to_num(slope), 0)
+
+
+def _low_median(values: Floats) -> Floats:
+    middle = np.maximum(np.isfinite(values).sum(axis=0, keepdims=True) - 1, 0) // 2
+    return np.take_along_axis(np.sort(values, axis=0), middle, axis=0)[0]
+
+
+def _as_measurement(levels: Levels, runs: Sequence[PackedRun]) -> WheelMeasurement:
+    level, uncertainty, seen = (part[0].tolist() for part in (levels.level, levels.uncertainty, levels.seen))
+    orders = [
+        Order(order=order_of(column))
+        if level[column] != level[column]
+        else Order(
+            order=order_of(column),
+            amplitude_mm=to_mm(level[column]) * 2**0.5 / 1000,
+            level_db=round(level[column], 6),
+            uncertainty_db=uncertainty[column],
+            significant=seen[column],
+        )
+        for column in range(FIRST_ORDER, len(level))
+    ]
+    flats = []
+    if seen[FLAT]:
+        newest = next(run.details["flats"] for run in reversed(runs) if "flats" in run.details)
+        *others, longest = sorted((Flat(**flat) for flat in newest), key=lambda flat: flat.length_mm)
+        length_mm = round(to_mm(level[FLAT]), 6)
+        flats = [Flat(length_mm=length_mm, angle_deg=longest.angle_deg)]
+        flats += [flat for flat in others if flat.length_mm <= length_mm]
+    runout, spread = round(to_mm(level[RUNOUT]), 6), to_mm(uncertainty[RUNOUT]) - 1
+    return WheelMeasurement(
+        wheel=runs[-1].details["wheel"],
+        runout_mm=runout if seen[RUNOUT] else None,
+        runout_interval_mm=(max(runout * (1 - spread), 0), runout * (1 + spread)) if seen[RUNOUT] else None,
+        orders=tuple(orders),
+        flats=tuple(flats),
+        obstacles=runs[-1].details.get("obstacles", ()),
+    )

@@ -1,0 +1,117 @@
+"""How a fault grows, when neither the law nor the scatter is known.
+
+Amplitude raised to some power is taken to grow in a straight line from some onset. Power 1 is steady
+wear, and 0 is exponential growth. Power, onset and scatter are averaged over by their posterior
+probability, so a forecast's interval holds the doubt about the law as well as the noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from axlebox.arrays import Floats
+from axlebox.fleet.combine import SCATTER_DB, robust_slope
+
+FEWEST_POINTS = 4
+
+_DB = 20 / np.log(10)
+_POWERS = np.array([-0.4, 1e-4, 0.5, 1.0, 1.6])
+_POWER_PRIOR = np.array([0.07, 0.3, 0.26, 0.3, 0.07])
+_ONSETS = np.array([1.0, 0.75, 0.55, 0.4, 0.25, 0.12])
+"""Time since the onset, as a share of the history."""
+_ONSET_PRIOR = np.array([0.8, 0.04, 0.04, 0.04, 0.04, 0.04])
+_SCATTERS_DB = SCATTER_DB * 2 ** np.arange(-2, 2.6, 0.5)
+_SCATTER_LOG_PRIOR = -0.5 * (np.log(_SCATTERS_DB / SCATTER_DB) / 0.7) ** 2
+_PACE_SCATTER = 0.08
+"""How much faster or slower than its law a fault may go on growing."""
+_DRAWS = 600
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Equally likely courses, each array (draws,): the level now, and its rise over the last `span`."""
+
+    level_db: Floats
+    rise_db: Floats
+    power: Floats
+    span: Floats
+    pace: Floats
+
+    @property
+    def is_evident(self) -> bool:
+        return bool(np.mean(self.rise_db > 0) >= 0.975)
+
+    def until(self, limit_db: float) -> Floats:
+        """How far ahead each course reaches a level, in the unit of the fit's `x`. Infinite if never."""
+        start = np.exp(-self.power * np.maximum(self.rise_db, 1e-6) / _DB)
+        ahead = np.expm1(self.power * (limit_db - self.level_db) / _DB) / (1 - start) * self.span / self.pace
+        return np.where(self.rise_db > 0, np.maximum(ahead, 0), np.inf)
+
+    def at(self, x: Floats) -> Floats:
+        """Each course's level, (len(x), draws) [dB]."""
+        x = x[:, None]
+        share = np.maximum(1 + np.where(x > 0, x * self.pace, x) / self.span, 0)
+        return self.level_db + _course(share, self.rise_db, self.power)[0]
+
+
+def fit_growth(x: Floats, level_db: Floats, deviation_db: Floats) -> Growth:
+    """Fit levels with their stated standard deviations. `x` ascends, in days or the like, with now at 0.
+
+    Examples
+    --------
+    A fault that has gained 0.1 dB a day up to 20 dB needs about 50 days more for 25 dB:
+
+    >>> days = np.arange(-150.0, 1, 5)
+    >>> growth = fit_growth(days, 20 + 0.1 * days, np.full(31, 0.3))
+    >>> low, high = np.quantile(growth.until(25), [0.05, 0.95])
+    >>> bool(35 < low < 50 < high < 70)
+    True
+    """
+    variance = deviation_db**2 + _oddness(x, level_db, deviation_db)
+    possible = _ONSETS * x[0] <= x[-FEWEST_POINTS]
+    span = np.repeat(-x[0] * _ONSETS[possible], len(_POWERS))
+    power = np.tile(_POWERS, possible.sum())
+    log_prior = np.log(np.outer(_ONSET_PRIOR[possible], _POWER_PRIOR)).ravel()
+    share = np.maximum(1 + x / span[:, None], 0)
+
+    # Gauss-Newton finds each law's rise at the typical scatter. Around it the fit is linear, so that
+    # every other scatter costs one matrix product.
+    rise = np.zeros(len(span))
+    for scatter in (*[np.array([SCATTER_DB])] * 3, _SCATTERS_DB):
+        weight = 1 / (variance[:, None] + scatter**2)
+        course, slope = _course(share, rise[:, None], power[:, None])
+        rest = level_db - course + slope * rise[:, None]
+        total = weight.sum(axis=0)
+        mean_slope, mean_rest = slope @ weight / total, rest @ weight / total
+        precision = np.maximum(slope**2 @ weight - total * mean_slope**2, 1e-9)
+        rises = ((slope * rest) @ weight - total * mean_slope * mean_rest) / precision
+        rise = np.clip(rises[:, 0], -40, 60)
+    misfit = rest**2 @ weight - total * mean_rest**2 - precision * rises**2
+    evidence = 0.5 * (np.log(weight).sum(axis=0) - np.log(total * precision) - misfit)
+    evidence += log_prior[:, None] + _SCATTER_LOG_PRIOR
+
+    running = np.exp(evidence - evidence.max()).cumsum()
+    chosen = np.searchsorted(running, (np.arange(_DRAWS) + 0.5) / _DRAWS * running[-1])
+    law, scatter_index = np.unravel_index(chosen, evidence.shape)
+    noise = np.random.default_rng(0).standard_normal((3, _DRAWS))
+    rise = np.clip(rises.flat[chosen] + noise[0] / np.sqrt(precision.flat[chosen]), -80, 80)
+    level = mean_rest.flat[chosen] - mean_slope.flat[chosen] * rise + noise[1] / np.sqrt(total[scatter_index])
+    return Growth(level, rise, power[law], span[law], np.exp(_PACE_SCATTER * noise[2]))
+
+
+def _course(share: Floats, rise_db: Floats, power: Floats) -> tuple[Floats, Floats]:
+    """Level against today's at a share of the way from onset to today, and its derivative by the rise."""
+    start = np.exp(-power * rise_db / _DB)
+    powered = np.maximum(start + (1 - start) * share, 1e-9)
+    return _DB / power * np.log(powered), start * (share - 1) / powered
+
+
+def _oddness(x: Floats, level_db: Floats, deviation_db: Floats) -> Floats:
+    """Variance to add to each point that lies far from its neighbours' median [dB²]."""
+    rest = level_db - robust_slope(x, level_db[:, None]) * x
+    width = min(5, len(x))
+    medians = np.median(sliding_window_view(rest, width), axis=1)
+    off = rest - medians[np.clip(np.arange(len(x)) - width // 2, 0, len(medians) - 1)]
+    scatter = max(float(np.median(np.abs(np.diff(rest)))) / 0.954, SCATTER_DB)
+    return np.where(np.abs(off) > 3 * np.maximum(scatter, deviation_db), (3 * off) ** 2, 0)

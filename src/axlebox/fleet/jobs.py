@@ -1,0 +1,62 @@
+"""The work on one file that needs no database, so that another process or machine can do it."""
+
+import datetime as dt
+import hashlib
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from axlebox import diagnosis, io
+from axlebox.diagnosis.results import Diagnosis
+from axlebox.errors import InputError
+from axlebox.vehicle import Vehicle
+
+if TYPE_CHECKING:
+    from axlebox.io import Setup
+
+
+@dataclass(frozen=True)
+class Job:
+    """With no `date`, the file's own clock is asked, and then `fallback_date`."""
+
+    path: Path
+    vehicle_id: str
+    vehicle: Vehicle
+    setup: "Setup | None" = None
+    date: dt.datetime | None = None
+    odometer_km: float | None = None
+    fallback_date: dt.datetime | None = None
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+class Done(NamedTuple):
+    diagnosis: Diagnosis
+    sha256: str
+    date: dt.datetime
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
+    """Evidence is large, and only a report needs it."""
+    before = job.path.stat()
+    sha256 = hash_file(job.path)
+    date = job.date or _own_clock(job) or job.fallback_date
+    if date is None:
+        raise InputError(f"{job.path} does not say when it was recorded. Add --date, such as 2027-01-31.")
+    found = diagnosis.diagnose(job.path, vehicle=job.vehicle, setup=job.setup)
+    after = job.path.stat()
+    if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+        raise InputError(f"{job.path} is still being written. Add it when it is complete.")
+    return Done(found if keep_evidence else found.model_copy(update={"evidence": None}), sha256, date)
+
+
+def _own_clock(job: Job) -> dt.datetime | None:
+    with closing(io.read_pieces(job.path, job.setup, piece_s=1)) as pieces:  # type: ignore[type-var]
+        return next((piece.start for piece in pieces), None)

@@ -1,0 +1,120 @@
+"""The work list and the fleet's overview, as they stand on a given day."""
+
+import datetime as dt
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from axlebox import io
+from axlebox.diagnosis.results import WORST_FIRST, State
+from axlebox.errors import InputError
+from axlebox.fleet.results import Overview, VehicleSummary, WorkItem, WorkList
+from axlebox.fleet.schema import wheels
+
+
+class Standing:
+    """The stored entries as of `today`. Stale data can condemn a wheel, but it cannot clear one."""
+
+    def __init__(self, today: dt.date, stale_days: int) -> None:
+        self.today = today
+        midnight, reach = dt.datetime.combine(today, dt.time.min), dt.timedelta(days=stale_days)
+        # A run dated far ahead has the wrong date, and would otherwise stay fresh for months.
+        self._is_fresh = wheels.c.assessed_at.between(
+            midnight - reach, midnight + reach + dt.timedelta(days=1)
+        )
+        self._state = sa.case(
+            (wheels.c.state != "ok", wheels.c.state), (self._is_fresh, "ok"), else_="unassessed"
+        )
+
+    def worklist(
+        self,
+        connection: sa.Connection,
+        *,
+        states: Sequence[State] = (),
+        vehicle_id: str | None = None,
+        search: str = "",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> WorkList:
+        if unknown := set(states) - set(WORST_FIRST):
+            raise InputError(f"There is no state {unknown.pop()}. Choose from {', '.join(WORST_FIRST)}.")
+        chosen = [wheels.c.vehicle_id.icontains(search.strip().replace("\0", ""), autoescape=True)]
+        if states:
+            chosen.append(self._state.in_(states))
+        if vehicle_id is not None:
+            chosen.append(wheels.c.vehicle_id == vehicle_id)
+        total = connection.execute(sa.select(sa.func.count()).where(*chosen)).scalar_one()
+        order = (
+            sa.case({state: place for place, state in enumerate(WORST_FIRST)}, value=self._state),
+            sa.case((wheels.c.severe & self._is_fresh, 0), else_=1),
+            wheels.c.rank,
+            wheels.c.vehicle_id,
+            wheels.c.wheel,
+        )
+        query = sa.select(wheels.c.item, self._is_fresh).where(*chosen).order_by(*order)
+        rows = connection.execute(query.limit(limit and min(limit, total)).offset(min(offset, total)))
+        return WorkList(total=total, items=tuple(self._item(text, is_fresh) for text, is_fresh in rows))
+
+    def overview(self, connection: sa.Connection, search: str, limit: int | None, offset: int) -> Overview:
+        counts: dict[str, Counter[State]] = defaultdict(Counter)
+        assessed: dict[str, dt.datetime] = {}
+        for vehicle_id, state, at in connection.execute(
+            sa.select(wheels.c.vehicle_id, self._state, wheels.c.assessed_at)
+        ):
+            counts[vehicle_id][state] += 1
+            if at:
+                assessed[vehicle_id] = max(at, assessed.get(vehicle_id, at))
+        tallies = {name: {state: count[state] for state in WORST_FIRST} for name, count in counts.items()}
+        matching = sorted(
+            (name for name in tallies if search.strip().casefold() in name.casefold()),
+            key=lambda name: ([-tallies[name][state] for state in WORST_FIRST[:-1]], name),
+        )
+        vehicles = (
+            VehicleSummary(
+                vehicle_id=name,
+                state=min(counts[name], key=WORST_FIRST.index),
+                counts=tallies[name],
+                assessed_at=assessed.get(name),
+            )
+            for name in matching[offset:][:limit]
+        )
+        whole = {state: sum(tally[state] for tally in tallies.values()) for state in WORST_FIRST}
+        return Overview(counts=whole, total=len(matching), vehicles=tuple(vehicles))
+
+    def _item(self, text: str, is_fresh: bool | None) -> WorkItem:
+        item = WorkItem.model_validate_json(text)
+        if is_fresh or item.assessed_at is None:
+            return item
+        day = item.assessed_at.date()
+        reason = f"Stale: last assessed on {day}, {(self.today - day).days} days ago. Record it again."
+        if day > self.today:
+            reason = (
+                f"Its newest run is dated {day}, in the future. Add it again with --replace and its date."
+            )
+        changes: dict[str, Any] = {"stale": True, "reasons": (*item.reasons, reason)}
+        if item.state == "ok":
+            # The first reason of an `ok` wheel is its all-clear.
+            changes |= {"state": "unassessed", "reasons": (reason, *item.reasons[1:])}
+        return item.model_copy(update=changes)
+
+
+def export_worklist(items: Iterable[WorkItem], path: str | Path) -> None:
+    """Write the list as CSV, Excel or JSON, by the name's ending: one flat row a wheel, in rank order."""
+    io.write_table([_flat_row(rank, item) for rank, item in enumerate(items, 1)], path)
+
+
+def _flat_row(rank: int, item: WorkItem) -> dict[str, Any]:
+    row = {"rank": rank} | item.model_dump(exclude={"forecasts", "due"}) | {"reasons": " ".join(item.reasons)}
+    watch = next((forecast for forecast in item.forecasts if forecast.limit == "watch"), None)
+    for name, forecast in (("action", item.due), ("watch", watch if item.state == "ok" else None)):
+        columns = ("quantity", "date", "earliest", "latest", "in_km", "least_km", "most_km", "odometer_km")
+        values: tuple[Any, ...] = (None,) * len(columns)
+        if forecast:
+            dates = forecast.date, *forecast.date_interval
+            distances = forecast.distance_km, *(forecast.distance_interval_km or (None, None))
+            values = forecast.quantity, *dates, *distances, forecast.odometer_km
+        row |= {f"{name}_{column}": value for column, value in zip(columns, values, strict=True)}
+    return row
