@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, ValidationError
 
 from axlebox.errors import InputError, invalid_fields
+from axlebox.vehicle.calibration import Calibration
 from axlebox.vehicle.limits import Limits
 from axlebox.vehicle.metro import MetroCar
 from axlebox.vehicle.table import Table
@@ -18,7 +19,10 @@ PRESETS = tuple(sorted(entry.name.removesuffix(".toml") for entry in _PRESET_FOL
 
 
 class Wheelset(Table):
-    """One axle with its wheels, boxes and whatever else is unsprung. Suspension values are for one box."""
+    """One axle with its wheels, boxes and whatever else is unsprung.
+
+    Suspension values are for one box, as is `frame_share_mass`: the part of the bogie frame that moves with it.
+    """
 
     diameter_mm: float = Field(ge=200, le=2000)
     mass: PositiveFloat
@@ -28,6 +32,7 @@ class Wheelset(Table):
     axle_load: PositiveFloat
     primary_vertical_stiffness: PositiveFloat
     primary_vertical_damping: PositiveFloat
+    frame_share_mass: PositiveFloat
 
 
 class Vehicle(Table):
@@ -41,6 +46,7 @@ class Vehicle(Table):
     name: str
     wheelset: Wheelset
     limits: Limits
+    calibration: Calibration | None = None
     car: MetroCar | FreightWagon = Field(discriminator="kind")
 
     def changed(self, **changes: Any) -> Self:
