@@ -1,9 +1,9 @@
 """Flexible track in the vertical plane, as a window that travels with one bogie.
 
-Each rail is an Euler beam in cubic B-splines, three to a sleeper bay, with lumped masses. It rests on discrete
-pads, half sleepers and ballast blocks that are joined in shear (Zhai's model). Bays enter the window ahead at
-rest and leave it behind, and dashpots towards both ends swallow the waves, so the track acts as an endless one
-at a cost that does not depend on the length of the run.
+Each rail is an Euler beam in cubic B-splines, three to a sleeper bay, with lumped masses. It rests on
+discrete pads, half sleepers and ballast blocks that are joined in shear (Zhai's model). Bays enter the window
+ahead at rest and leave it behind, and dashpots towards both ends swallow the waves, so the track acts as an
+endless one at a cost that does not depend on the length of the run.
 
 A window is one flat array with constant offsets, which lets every loop vectorise. Left and right alternate
 along each row. Displacements are positive upwards. A kernel calls, at each step: `follow_bogie`, then
@@ -19,8 +19,8 @@ from axlebox.arrays import Floats
 from axlebox.jit import kernel
 from axlebox.mechanics.integrator import ACCELERATION, BLOCKS, VELOCITY, advance, stable_step
 
-BAYS = 40
-_ABSORBING_BAYS = 13
+BAYS = 32
+_ABSORBING_BAYS = 10
 _ABSORBER_DAMPING = 60e3
 _PAD_LENGTH = 0.16
 _STIFFEST_CONTACT = 3e9

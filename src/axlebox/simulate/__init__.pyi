@@ -1,3 +1,13 @@
+from .conditions import draw_conditions as draw_conditions
+from .data_sets import Case as Case
+from .data_sets import diameter_task as diameter_task
+from .data_sets import draw_cases as draw_cases
+from .data_sets import roundness_task as roundness_task
+from .data_sets import write_data_set as write_data_set
+from .files import read_outline_mm as read_outline_mm
+from .files import read_scenario_fields as read_scenario_fields
+from .files import truth_path as truth_path
+from .files import write_run as write_run
 from .run import Run as Run
 from .run import build_scenario as build_scenario
 from .run import simulate as simulate

@@ -11,7 +11,7 @@ _CRAWL = 1e-3
 
 
 def bearing_ringing(fault: BearingFault, distance: Floats, speed: Floats, circumference: float) -> Floats:
-    """The box's vertical acceleration [m/s²] since the latest strike, at each `distance` [m] and `speed` [m/s]."""
+    """What the latest strike adds to the box's vertical acceleration [m/s²] at each `distance` [m]."""
     turns = distance / circumference
     # The cage slips by a percent or so, and the strikes never lock to the wheel.
     strikes = fault.order * (turns + 0.02 * np.sin(0.37 * turns) + 0.005 * np.sin(1.13 * turns))

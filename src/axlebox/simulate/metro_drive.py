@@ -32,7 +32,7 @@ def drive_force(drive: Drive, passage: Passage, circumference: float) -> Floats:
 
 @functools.lru_cache(maxsize=4)
 def _tables(drive: Drive) -> tuple[Floats, Floats]:
-    """The mesh over a turn of the wheel, where the gear's run-out gives it sidebands; the motor over its own."""
+    """The mesh over a turn of the wheel, with sidebands from the gear's run-out; the motor over its own."""
     mesh, motor = np.zeros(2049, complex), np.zeros(129, complex)
     mesh[drive.wheel_teeth - 1 : drive.wheel_teeth + 2] = _SIDEBAND, 1, _SIDEBAND
     mesh[2 * drive.wheel_teeth] = _SECOND_HARMONIC

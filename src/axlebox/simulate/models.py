@@ -16,7 +16,7 @@ class VehicleModel(Protocol):
 
     Attributes
     ----------
-    usual_channels, usual_track : what is recorded, and the kind and class of line, unless the scenario says otherwise.
+    usual_channels, usual_track : what is recorded, and on what line, unless the scenario says otherwise.
     settling_s : how long the vehicle runs before the recording starts.
     """
 

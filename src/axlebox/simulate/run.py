@@ -16,7 +16,7 @@ from axlebox.simulate.excitation import Excitation
 from axlebox.simulate.models import MODELS
 from axlebox.simulate.scenario import Scenario
 from axlebox.simulate.seeds import random_stream
-from axlebox.simulate.sensors import Accelerometer, AntiAlias, tacho_turns
+from axlebox.simulate.sensors import AntiAlias, tacho_turns
 from axlebox.simulate.truth import Truth
 
 _STEPS_AT_A_TIME = 2**15
@@ -63,10 +63,8 @@ def simulate(scenario: Scenario | None = None, /, *, progress: Progress = silent
     """
     scenario = build_scenario(scenario, **fields)
     model = MODELS[scenario.vehicle.car.kind]
-    if not scenario.channels:
-        scenario = build_scenario(scenario, channels=dict.fromkeys(model.usual_channels, Accelerometer()))
     track = {**model.usual_track, **scenario.track.model_dump(exclude_unset=True)}
-    scenario = build_scenario(scenario, track=track)
+    scenario = build_scenario(scenario, track=track, channels=scenario.channels or model.usual_channels)
     n_times = round(scenario.duration_s * scenario.rate_hz)
     if n_times * (len(scenario.channels) + len(scenario.traces)) > _MOST_VALUES:
         raise InputError(
@@ -97,7 +95,7 @@ def _true_signals(
     model = kind(scenario, excitation, step)
     wanted = {*scenario.channels, *scenario.traces}
     tilted = {
-        name[:-1] + axis for name, sensor in scenario.channels.items() if sensor.tilt_deg for axis in "yz"
+        name[:-1] + axis for name, sensor in scenario.sensors.items() if sensor.tilt_deg for axis in "yz"
     }
     filters = {name: AntiAlias(factor) for name in wanted | tilted}
     stride, end = max(_STEPS_AT_A_TIME // factor, 4 * AntiAlias.DELAY), n_times + AntiAlias.DELAY
@@ -120,7 +118,7 @@ def _true_signals(
         if not all(np.abs(values).max() < _DIVERGED for values in sampled.values()):
             raise AxleboxError(
                 f"The simulation diverged before {max(passage.time[-1], 0):.1f} s. A mass is too light for "
-                f"its spring or damper: check the vehicle's units, or set a time step under {step:.2g} s."
+                f"its spring or damper: check the vehicle's units, or set step_s under {step:.2g}."
             )
         kept = {name: values[max(-done, 0) :] for name, values in sampled.items()}
         start, done = max(done, 0), done + len(next(iter(sampled.values())))
@@ -144,7 +142,7 @@ class _Logger:
         scenario = self._scenario
         span = slice(first, first + len(next(iter(signals.values()))))
         times = np.arange(span.start, span.stop) / scenario.rate_hz
-        for row, (name, sensor) in enumerate(scenario.channels.items()):
+        for row, (name, sensor) in enumerate(scenario.sensors.items()):
             self.clean[row, span] = signals[name]
             felt = sensor.feel(name[-1], *(signals.get(name[:-1] + axis, 0.0) for axis in "yz"))
             self.samples[row, span] = sensor.read(felt, times, scenario.rate_hz, self._noise[name])

@@ -31,6 +31,8 @@ class Scenario(Table):
         A wheel that is not named is sound.
     wdd_mm : float, or dict by axle
         Left diameter minus right. A single number is for axle 1.
+    accelerometer : Accelerometer
+        The sensor of each channel that is not given its own.
     channels : names such as "1L_z", or dict of Accelerometer by name
         By default those usual for the vehicle.
     speed_sensor : SpeedSensor, or None for no speed channel
@@ -55,7 +57,8 @@ class Scenario(Table):
         default_factory=dict
     )
     rate_hz: float = Field(default=2000, ge=100, le=100e3)
-    channels: dict[str, Accelerometer] = Field(default_factory=dict)
+    accelerometer: Accelerometer = Accelerometer()
+    channels: dict[str, Accelerometer | None] = Field(default_factory=dict)
     speed_sensor: SpeedSensor | None = SpeedSensor()
     tacho_pulses: PositiveInt | None = None
     traces: tuple[str, ...] = ()
@@ -65,6 +68,10 @@ class Scenario(Table):
     @property
     def speed_profile(self) -> SpeedProfile:
         return self.speed_kmh if isinstance(self.speed_kmh, tuple) else ((0.0, self.speed_kmh),)
+
+    @property
+    def sensors(self) -> dict[str, Accelerometer]:
+        return {name: sensor or self.accelerometer for name, sensor in self.channels.items()}
 
     @field_validator("vehicle", mode="before")
     @classmethod
@@ -87,7 +94,7 @@ class Scenario(Table):
     @classmethod
     def _channels_exist(cls, channels: Any) -> Any:
         if not isinstance(channels, dict):
-            channels = dict.fromkeys([channels] if isinstance(channels, str) else channels, Accelerometer())
+            channels = dict.fromkeys([channels] if isinstance(channels, str) else channels)
         if unknown := [name for name in channels if Channel(name).wheel not in WHEELS]:
             raise ValueError(
                 f"{unknown[0]} is no channel; give axle (1 to 4), side and direction, as in 1L_z"

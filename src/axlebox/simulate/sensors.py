@@ -74,7 +74,7 @@ class SpeedSensor(Table):
 
 
 def tacho_turns(angle: Floats, pulses: int) -> Floats:
-    """The turns counted from a tacho's pulses, each timed to the nearest sample. NaN outside the first and last."""
+    """Turns counted from a tacho's pulses, each timed to a sample. NaN outside the first and last pulse."""
     count = np.floor(angle * (pulses / (2 * np.pi)))
     edges = np.flatnonzero(np.diff(count)) + 1
     if not len(edges):

@@ -1,5 +1,7 @@
 """Smooth curves through regular tables: how rails and wheels are read at each time step."""
 
+import functools
+
 import numpy as np
 
 from axlebox.arrays import Complexes, Floats
@@ -8,9 +10,15 @@ from axlebox.mechanics.track import spline_weights
 
 
 def spline_table(amplitudes: Complexes) -> Floats:
-    """The periodic table whose spline is Re Σ amplitudes[n]·exp(inθ). It has 2·(len(amplitudes) - 1) points."""
+    """The periodic table of 2N points whose spline is Re Σ amplitudes[n]·exp(inθ), for n up to N."""
     size = 2 * (amplitudes.shape[-1] - 1)
-    return np.fft.irfft(amplitudes * (size / 2) / np.sinc(np.fft.rfftfreq(size)) ** 4)
+    return np.fft.irfft(amplitudes * _sharpening(size))
+
+
+@functools.cache
+def _sharpening(size: int) -> Floats:
+    """Undoes the spline's smoothing, and scales amplitudes for the inverse transform."""
+    return size / 2 / np.sinc(np.fft.rfftfreq(size)) ** 4
 
 
 def add_spline(total: Floats, table: Floats, positions: Floats, *, origin: float, spacing: float) -> None:

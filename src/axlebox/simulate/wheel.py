@@ -16,7 +16,7 @@ class Polygon(Table):
 
 
 class Flat(Table):
-    """A new flat is a chord, L²/8R deep. A rounded one is a raised cosine, L²/16R deep unless `depth_mm` says."""
+    """A new flat is a chord, L²/8R deep. A rounded one is a raised cosine, L²/16R or `depth_mm` deep."""
 
     length_mm: float = Field(ge=5, le=200)
     angle_deg: float = 180
@@ -42,7 +42,7 @@ class BearingFault(Table):
 
 
 class Wheel(Table):
-    """One wheel. Its angle θ is how far it has turned since the recording began when that point meets the rail.
+    """One wheel. The point at angle θ meets the rail when the wheel has turned by θ since time zero.
 
     Parameters
     ----------

@@ -21,7 +21,7 @@ class Drive(Table):
 
 
 class AxleMode(Table):
-    """A bending mode of the free wheelset. Its shape is 1 at the left box and `at_wheel` at the left contact."""
+    """A bending mode of the free wheelset. Its shape is 1 at the left box and `at_wheel` at its wheel."""
 
     frequency_hz: float = Field(ge=20, le=2000)
     damping_ratio: float = Field(gt=0, lt=1)

@@ -1,0 +1,144 @@
+"""The options of `axlebox simulate`. Each group gives the fields of a scenario that the user set."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from axlebox.errors import InputError
+
+Fields = dict[str, Any]
+
+
+def _option(panel: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **settings)
+
+
+def given(**fields: Any) -> Fields:
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}
+
+
+def _numbers(option: str, text: str, example: str, *names: str, optional: int = 0) -> dict[str, float]:
+    """Read numbers that colons part, such as 8:0.1."""
+    try:
+        numbers = [float(part) for part in text.split(":")]
+    except ValueError:
+        numbers = []
+    if not len(names) - optional <= len(numbers) <= len(names):
+        raise InputError(f"{option} {text} is not {':'.join(names)}. Write it as in {option} {example}.")
+    return dict(zip(names, numbers, strict=False))
+
+
+def fault_options(
+    wdd_mm: Annotated[float | None, _option("Faults", "Left wheel diameter minus right.")] = None,
+    polygon: Annotated[
+        list[str] | None,
+        _option("Faults", "An order and its radial amplitude. Repeatable.", "ORDER:MM[:DEG]"),
+    ] = None,
+    eccentricity_mm: Annotated[float | None, _option("Faults", "The same as a polygon of order 1.")] = None,
+    flat_mm: Annotated[
+        list[str] | None, _option("Faults", "A new flat's length, and its angle. Repeatable.", "MM[:DEG]")
+    ] = None,
+    rounded: Annotated[
+        bool, typer.Option("--rounded", help="Round the flats off.", rich_help_panel="Faults")
+    ] = False,
+    roundness: Annotated[
+        Path | None, _option("Faults", "Take the outline from a gauge's trace.", "TRACE", dir_okay=False)
+    ] = None,
+    wheel: Annotated[
+        str, _option("Faults", "The wheel, and so the axle, with these faults; 1L unless told.")
+    ] = "1L",
+) -> Fields:
+    polygons = [
+        _numbers("--polygon", text, "8:0.1", "order", "amplitude_mm", "phase_deg", optional=1)
+        for text in polygon or ()
+    ]
+    if eccentricity_mm is not None:
+        polygons.append({"order": 1, "amplitude_mm": eccentricity_mm})
+    flats = [
+        # Golden angles keep any number of flats apart, and unevenly, as skids leave them.
+        {"angle_deg": (180 + 137.5 * index) % 360, "rounded": rounded}
+        | _numbers("--flat-mm", text, "30", "length_mm", "angle_deg", optional=1)
+        for index, text in enumerate(flat_mm or ())
+    ]
+    faults = given(polygons=polygons, flats=flats)
+    if roundness is not None:
+        from axlebox.simulate import read_outline_mm
+
+        faults["measured_mm"] = read_outline_mm(roundness)
+    wheel = wheel.upper()
+    return given(wheels=given(**{wheel: faults}), wdd_mm=given(**{wheel.rstrip("LR"): wdd_mm}))
+
+
+def running_options(
+    speed_kmh: Annotated[float | None, _option("Running", "A steady speed; 60 unless told.")] = None,
+    speed_profile: Annotated[
+        str | None, _option("Running", "Speeds at times, such as 0:0,20:60,50:60,70:0.", "S:KMH,...")
+    ] = None,
+    duration_s: Annotated[float | None, _option("Running", "30 unless told.")] = None,
+    seed: Annotated[
+        int | None, _option("Running", "One seed gives one result; 0 unless told.", min=0)
+    ] = None,
+) -> Fields:
+    if speed_profile is None:
+        return given(speed_kmh=speed_kmh, duration_s=duration_s, seed=seed)
+    if speed_kmh is not None:
+        raise InputError("Give --speed-kmh or --speed-profile, not both.")
+    points = [
+        tuple(_numbers("--speed-profile", text, "0:0,20:60", "time_s", "speed_kmh").values())
+        for text in speed_profile.split(",")
+    ]
+    return given(speed_kmh=points, duration_s=points[-1][0] if duration_s is None else duration_s, seed=seed)
+
+
+def track_options(
+    structure: Annotated[str | None, _option("Track", "slab, ballast or booted-blocks.")] = None,
+    pad_mn_per_m: Annotated[
+        float | None, _option("Track", "Stiffness of a rail pad.", min=3, max=1500)
+    ] = None,
+    fra_class: Annotated[int | None, _option("Track", "American class, from 1 (worst) to 6.")] = None,
+    roughness_db: Annotated[
+        float | None, _option("Track", "Added to the level of waves under 1.5 m.")
+    ] = None,
+    corrugation: Annotated[
+        list[str] | None,
+        _option(
+            "Track", "Wavelength and amplitude, then where it starts and ends. Repeatable.", "MM:MM[:M:M]"
+        ),
+    ] = None,
+    welds_mm: Annotated[float | None, _option("Track", "Depth of a dipped weld every 25 m.")] = None,
+    joints_mm: Annotated[float | None, _option("Track", "Depth of a dipped joint every 25 m.")] = None,
+    curve: Annotated[
+        list[str] | None,
+        _option("Track", "Radius (negative to the right), cant, start and length. Repeatable.", "M[:MM:M:M]"),
+    ] = None,
+) -> Fields:
+    patch = ("wavelength_mm", "amplitude_mm", "start_m", "end_m")
+    bend = ("radius_m", "cant_mm", "start_m", "length_m")
+    track = given(
+        structure=structure and structure.lower(),
+        pad_stiffness=pad_mn_per_m and pad_mn_per_m * 1e6,
+        fra_class=fra_class,
+        roughness_db=roughness_db,
+        corrugation=[
+            _numbers("--corrugation", text, "250:0.05", *patch, optional=2) for text in corrugation or ()
+        ],
+        welds=given(depth_mm=welds_mm),
+        joints=given(depth_mm=joints_mm),
+        curves=[_numbers("--curve", text, "600:80", *bend, optional=3) for text in curve or ()],
+    )
+    return given(track=track)
+
+
+def sensor_options(
+    rate_hz: Annotated[float | None, _option("Sensors", "2000 unless told.")] = None,
+    channel: Annotated[
+        list[str] | None, _option("Sensors", "A sensor, such as 2R_z. Repeatable.", "NAME")
+    ] = None,
+    noise: Annotated[float | None, _option("Sensors", "RMS noise in m/s2; 0.05 unless told.")] = None,
+    no_speed: Annotated[
+        bool, typer.Option("--no-speed", help="Leave the speed column out.", rich_help_panel="Sensors")
+    ] = False,
+) -> Fields:
+    fields = given(rate_hz=rate_hz, channels=channel, accelerometer=given(noise=noise))
+    return fields | {"speed_sensor": None} if no_speed else fields

@@ -1,0 +1,48 @@
+"""A run on disk: the recording, and beside it the truth, whose scenario brings the run back."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from axlebox import io
+from axlebox.errors import InputError
+from axlebox.simulate.run import Run
+
+_LARGEST_SCENARIO = 20_000_000
+
+
+def truth_path(recording: str | Path) -> Path:
+    """
+    >>> truth_path("run.csv").name
+    'run.truth.json'
+    """
+    return Path(recording).with_suffix(".truth.json")
+
+
+def write_run(run: Run, path: str | Path) -> None:
+    """Write the recording to `path` (CSV or Parquet), and the truth to `truth_path(path)`."""
+    io.write_recording(run.recording, path)
+    io.write_text(truth_path(path), json.dumps(run.truth.summary()))
+
+
+def read_outline_mm(path: str | Path) -> tuple[float, ...]:
+    """A roundness gauge's trace at even steps round the wheel, for `Wheel.measured_mm`."""
+    position, deviation, circumference = io.read_roundness_trace(path)
+    even = np.linspace(0, circumference, len(position), endpoint=False)
+    return tuple((1e3 * np.interp(even, position, deviation, period=circumference)).tolist())
+
+
+def read_scenario_fields(path: str | Path) -> dict[str, Any]:
+    """The fields of a `Scenario` from a TOML file, or from a truth file."""
+    text = io.read_text(path, limit_bytes=_LARGEST_SCENARIO)
+    try:
+        return (
+            dict(json.loads(text)["scenario"])
+            if Path(path).suffix.lower() == ".json"
+            else tomllib.loads(text)
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is neither a TOML scenario nor a .truth.json file: {error}") from error
