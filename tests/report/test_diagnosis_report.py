@@ -73,7 +73,7 @@ def test_simulated_data_is_announced_even_among_measured():
         return " ".join(block.text for block in diagnosis_blocks(runs) if isinstance(block, Notice))
 
     assert notices(measured) == ""
-    assert "Simulated data" in notices(simulated)
+    assert "shows simulated data" in notices(simulated)
     assert "simulated: model.csv" in notices(measured, simulated)
 
 

@@ -16,15 +16,18 @@ RowId = Annotated[int, Path(ge=0, lt=2**31)]
 PageSize = Annotated[int, Query(ge=1, le=10_000, description="How many to return.")]
 
 
-class NewTurning(BaseModel):
+class TurningFields(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     vehicle_id: str
-    axle: int
-    date: str = Field(description="Such as 2027-01-31 or 2027-01-31 14:30.")
+    date: str = Field(description="Such as 2027-01-31 14:30. With no time, the end of that day.")
     kind: TurningKind = "turned"
-    odometer_km: float | None = None
+    odometer_km: float | str | None = None
     note: str = ""
+
+
+class NewTurning(TurningFields):
+    axle: int
 
 
 class Correction(BaseModel):
@@ -33,7 +36,7 @@ class Correction(BaseModel):
     axle: int | None = None
     date: str | None = None
     kind: TurningKind | None = None
-    odometer_km: float | None = None
+    odometer_km: float | str | None = None
     note: str | None = None
 
 

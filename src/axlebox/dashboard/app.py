@@ -25,8 +25,10 @@ from axlebox.dashboard.pages import (
 from axlebox.dashboard.views import render
 from axlebox.errors import AxleboxError
 from axlebox.fleet import Fleet, NotFoundError
+from axlebox.fleet.database import DatabaseError
 from axlebox.report.blocks import Notice
 
+_STATUSES: dict[type[Exception], int] = {NotFoundError: 404, DatabaseError: 503}
 _STATIC = [("axlebox.dashboard", "static"), ("axlebox.report", "static"), ("plotly", "package_data")]
 
 
@@ -56,9 +58,10 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        status, detail = 400, " ".join(f"{item['loc'][-1]}: {item['msg']}." for item in error.errors())
+        # A location is the part of the request, then the field, then any place within that.
+        status, detail = 400, " ".join(f"{item['loc'][:2][-1]}: {item['msg']}." for item in error.errors())
     else:
-        status, detail = 404 if isinstance(error, NotFoundError) else 400, str(error)
+        status, detail = _STATUSES.get(type(error), 400), str(error)
     if request.url.path.startswith("/api/"):
         return JSONResponse({"detail": detail}, status, headers)
     title = "That did not work" if status == 400 else HTTPStatus(status).phrase.capitalize()

@@ -38,13 +38,20 @@ def serve(
     from axlebox.dashboard.app import create_app
     from axlebox.fleet import Fleet
 
-    is_ipv6 = ":" in host
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from error
-    with listener, Fleet(db_url) as fleet:
-        address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
+    with listen(host, port) as listener, Fleet(db_url) as fleet:
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         logging.getLogger("axlebox").info("Serving %s at %s. Stop with Ctrl+C.", fleet.name, address)
         config = uvicorn.Config(create_app(fleet, access), log_level="warning", ws="none")
         uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Take the port before anything else starts, so that failing to is a plain input error."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from error
+    # Without this, a short answer waits 40 ms for the client to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -27,7 +27,7 @@ class Upload(BaseModel):
     recording: UploadFile
     vehicle_id: str | None = Field(None, description="Without it, the diagnosis is not stored.")
     date: str | None = Field(None, description="When it was recorded, unless the file says.")
-    odometer_km: float | None = None
+    odometer_km: str | None = None
     vehicle: str | None = Field(None, description="A preset. By default as stored for the vehicle, or metro.")
     diameter_mm: float | None = Field(None, description="Nominal wheel diameter, if not the preset's.")
     setup_file: UploadFile | None = Field(None, description="A set-up. The fields below override it.")
@@ -94,7 +94,7 @@ def _diagnose(upload: Upload, files: _Files, fleet: Fleet) -> Diagnosed:
         path,
         vehicle_id=upload.vehicle_id,
         date=upload.date or None,
-        odometer_km=upload.odometer_km,
+        odometer_km=upload.odometer_km or None,
         vehicle=vehicle,
         setup=setup,
         name=name,

@@ -12,7 +12,7 @@ from axlebox.fleet import Fleet
 from axlebox.fleet.results import Turning, WorkItem
 from axlebox.report.blocks import Badge, Block, Link, Notice, Table
 from axlebox.report.rendering import templates
-from axlebox.report.wording import first_of, shown
+from axlebox.report.wording import SIMULATED, first_of, shown
 
 PAGE_ROWS = 100
 
@@ -58,24 +58,20 @@ def day(moment: dt.date | None) -> str | None:
 
 
 def simulated_notice(items: Sequence[WorkItem]) -> list[Block]:
-    origins = {item.origin for item in items} - {None}
-    if "simulated" not in origins:
-        return []
-    return [Notice(f"{'Some of the data here is' if len(origins) > 1 else 'The data here is'} simulated.")]
+    return [Notice(SIMULATED)] if any(item.origin == "simulated" for item in items) else []
 
 
 def wheels_table(items: Sequence[WorkItem], *, with_vehicle: bool = True) -> Table:
-    columns = ("Vehicle", "Wheel", "State", "Why", "Run-out", "Runs", "Assessed", "Action limit")
+    columns = ("Vehicle", "Wheel", "State", "Why", "Runs", "Assessed", "Lathe due")
     rows = [
         (
             vehicle_link(item.vehicle_id),
             Link(item.wheel, url("/wheel", vehicle_id=item.vehicle_id, wheel=item.wheel)),
             Badge(item.state),
             first_of(item.reasons),
-            shown(item.runout_mm, "{:.2f} mm"),
             item.measurements,
             day(item.assessed_at),
-            "passed" if item.state == "action" else item.due and day(item.due.date),
+            "now" if item.state == "action" else day(item.due.date if item.due else None),
         )
         for item in items
     ]

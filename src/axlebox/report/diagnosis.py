@@ -124,7 +124,7 @@ def _wheels_table(entries: Sequence[_Entry]) -> Table:
                 Link(entry.name, f"#wheel-{number}") if number < _MOST_DRAWN else entry.name,
                 Badge(wheel.state),
                 shown(wheel.runout_mm, "{:.2f} mm"),
-                highest and f"order {highest.order}, {highest.level_db:.0f} dB",
+                shown(highest, "order {0.order}, {0.level_db:.0f} dB"),
                 first_of(wheel.reasons),
             )
         )

@@ -61,7 +61,7 @@ def trend_figure(trend: Trend, turnings: Sequence[Turning]) -> Figure:
         "legend": {"traceorder": "reversed"},
         "xaxis": {"type": "date"},
         "yaxis": axis(trend.unit, range=[0, 1.15 * top] if trend.unit == "mm" else [bottom - 5, top + 5]),
-        "shapes": [*limit_lines(limit, trend.unit, named_at="start"), *map(_turning_line, turnings)],
+        "shapes": [*limit_lines(limit, trend.unit), *map(_turning_line, turnings)],
     }
     return Figure(traces, layout, trend.quantity.capitalize())
 
@@ -80,5 +80,12 @@ def _turning_line(turning: Turning) -> dict[str, Any]:
         "y0": 0,
         "y1": 1,
         "line": {"color": MUTED, "width": 1, "dash": "dot"},
-        "label": {"text": turning.kind, "textposition": "end", "yanchor": "top", "font": {"size": 11}},
+        "label": {
+            "text": f" {turning.kind}",
+            "textposition": "start",
+            "textangle": 0,
+            "xanchor": "left",
+            "yanchor": "bottom",
+            "font": {"size": 11},
+        },
     }

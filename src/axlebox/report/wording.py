@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from axlebox.diagnosis.results import Wheel
     from axlebox.vehicle import Limits
 
-SIMULATED = "Simulated data. These signals come from a model, not from a real wheel."
+SIMULATED = "This page shows simulated data, which comes from a model and not from a real wheel."
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from axlebox.dashboard.views import render
-from axlebox.report.blocks import Link, Section, Table, Text
+from axlebox.report.blocks import Block, Link, Section, Table, Text
 
 router = APIRouter()
 
@@ -25,7 +25,7 @@ def reference(request: Request) -> Response:
         for name, schema in description["components"]["schemas"].items()
         if "ValidationError" not in name
     ]
-    blocks = [
+    blocks: list[Block] = [
         Text(
             "If the server has a token, send it in the header Authorization: Bearer TOKEN. A refusal has a "
             "status from 400 to 499 and says why in its detail field. Unknown values are null."

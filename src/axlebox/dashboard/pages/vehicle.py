@@ -11,8 +11,8 @@ from axlebox.dashboard.views import (
     url,
     wheels_table,
 )
+from axlebox.fleet.history import axle_of
 from axlebox.fleet.results import StoredRecording
-from axlebox.recording import Channel
 from axlebox.report.blocks import Link, Section, Table
 from axlebox.report.limits import limits_table
 from axlebox.report.wording import duration, shown
@@ -23,10 +23,10 @@ router = APIRouter()
 @router.get("/vehicle")
 def vehicle(fleet: OpenFleet, vehicle_id: str) -> Response:
     history = fleet.vehicle(vehicle_id)
-    axles = {axle for item in history.wheels if (axle := axle_of(item.wheel))}
+    axles = {axle_of(item.wheel) for item in history.wheels}
     blocks = [
-        wheels_table(history.wheels, with_vehicle=False),
         *simulated_notice(history.wheels),
+        wheels_table(history.wheels, with_vehicle=False),
         Section("Turnings", [turnings_table(history.turnings)]),
         Section("Latest recordings", [_recordings_table(history.recordings)]),
         Section("Limits", [limits_table(history.limits)]),
@@ -40,17 +40,9 @@ def vehicle(fleet: OpenFleet, vehicle_id: str) -> Response:
             Link("Record a turning", url("/turnings", vehicle_id=history.vehicle_id)),
             Link("Upload a recording", url("/upload", vehicle_id=history.vehicle_id)),
         ],
-        bogies=sorted({(axle + 1) // 2 for axle in axles}),
+        bogies=sorted({(axle + 1) // 2 for axle in axles if axle}),
         wheels={item.wheel: item for item in history.wheels},
     )
-
-
-def axle_of(wheel: str) -> int | None:
-    """
-    >>> axle_of("12L"), axle_of("left")
-    (12, None)
-    """
-    return Channel(f"{wheel}_z").axle
 
 
 def _recordings_table(recordings: tuple[StoredRecording, ...]) -> Table:

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Response
 
-from axlebox.dashboard.pages.vehicle import axle_of
 from axlebox.dashboard.views import (
     OpenFleet,
     day,
@@ -12,8 +11,9 @@ from axlebox.dashboard.views import (
     url,
     vehicle_link,
 )
+from axlebox.fleet.history import axle_of
 from axlebox.fleet.results import Forecast, WheelHistory
-from axlebox.report.blocks import Badge, Block, Bullets, Columns, Link, Section, Table, Text, Verdict
+from axlebox.report.blocks import Block, Bullets, Columns, Link, Section, Table, Text, Verdict
 from axlebox.report.roundness import roundness_blocks
 from axlebox.report.trend import trend_figure
 from axlebox.report.wording import counted, state_sentence
@@ -49,14 +49,14 @@ def _trend(history: WheelHistory) -> list[Block]:
     figures = [trend_figure(trend, history.turnings) for trend in history.trends if trend.points]
     blocks: list[Block] = [Columns(figures[first : first + 2]) for first in range(0, len(figures), 2)]
     if history.item.forecasts:
-        columns = ("Forecast", "Limit", "Date", "90% interval", "Distance left", "90% interval ")
+        columns = ("Forecast", "Reaches", "Date", "90% interval", "Distance left", "90% interval")
         rows = [_forecast_row(forecast) for forecast in history.item.forecasts]
         caption = "Distance counts from the last assessed run."
-        blocks.append(Table(columns, rows, caption=caption, numeric=columns[2:]))
+        blocks.insert(0, Table(columns, rows, caption=caption, numeric=columns[2:]))
     return [Section("Trend", blocks)] if blocks else []
 
 
-def _forecast_row(forecast: Forecast) -> tuple[str | Badge | None, ...]:
+def _forecast_row(forecast: Forecast) -> tuple[str | None, ...]:
     earliest, latest = forecast.date_interval
     distances = None
     if forecast.distance_interval_km:
@@ -64,7 +64,7 @@ def _forecast_row(forecast: Forecast) -> tuple[str | Badge | None, ...]:
         distances = f"{nearest:,.0f} " + ("km or more" if farthest is None else f"to {farthest:,.0f} km")
     return (
         forecast.quantity.capitalize(),
-        Badge(forecast.limit),
+        f"{forecast.limit} limit",
         day(forecast.date),
         f"{day(earliest)} " + (f"to {day(latest)}" if latest else "or later"),
         None if forecast.distance_km is None else f"{forecast.distance_km:,.0f} km",

@@ -1,0 +1,85 @@
+"""The JSON API and the exports, against the fleet's own answers."""
+
+import csv
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.dashboard.serving import ODD_ID, measurement, store
+
+
+def test_reads_give_what_the_fleet_gives(client, fleet):
+    for path, query, expected in [
+        ("overview", {"limit": 2, "offset": 1}, fleet.overview(limit=2, offset=1)),
+        ("worklist", {"state": ["watch", "action"]}, fleet.worklist(states=["watch", "action"])),
+        ("vehicle", {"vehicle_id": ODD_ID}, fleet.vehicle(ODD_ID)),
+        ("wheel", {"vehicle_id": "M1", "wheel": "1L"}, fleet.wheel("M1", "1L")),
+    ]:
+        assert client.get(f"/api/{path}", params=query).json() == expected.model_dump(mode="json")
+
+
+def test_a_turning_is_recorded_corrected_and_removed(client):
+    def state():
+        return client.get("/api/wheel?vehicle_id=M2&wheel=1L").json()["item"]["state"]
+
+    made = client.post(
+        "/api/turnings", json={"vehicle_id": "M2", "axle": 1, "date": "2026-12-31", "note": "n"}
+    )
+    assert (made.status_code, state()) == (201, "unassessed")
+    path = f"/api/turnings/{made.json()['id']}"
+    assert client.patch(path, json={"date": "2026-06-01"}).json()["note"] == "n"
+    assert state() == "action"
+    assert [client.delete(path).status_code for _ in range(2)] == [204, 404]
+
+
+def test_removing_a_vehicles_only_recording_leads_to_a_page_that_exists(client, fleet):
+    path = f"/recordings/{store(fleet, 'mistyped', 0, measurement()).recording.id}"
+    assert client.get(f"/api{path}").json()["diagnosis"]["wheels"][0]["state"] == "ok"
+    assert client.post(f"{path}/remove", follow_redirects=True).status_code == 200
+    assert client.get(path).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/vehicle?vehicle_id=M9", 404, "M9"),
+        ("/wheel?vehicle_id=M1&wheel=9L", 404, "9L"),
+        ("/wheel?vehicle_id=M1", 400, "wheel: Field required"),
+        ("/worklist?state=fine", 400, "state:"),
+        ("/worklist?offset=-1", 400, "offset:"),
+        (f"/recordings/{10**30}", 400, "recording_id:"),
+    ],
+)
+def test_a_bad_request_names_its_cause_as_json_and_as_a_page(client, path, status, words):
+    as_json, as_page = client.get(f"/api{path}"), client.get(path)
+    assert as_json.status_code == as_page.status_code == status
+    assert words in as_json.json()["detail"]
+    assert words in as_page.text
+
+
+def test_exports_follow_the_filter(client):
+    answer = client.get("/worklist.csv?state=action")
+    rows = list(csv.DictReader(answer.content.decode("utf-8-sig").splitlines()))
+    assert [(row["vehicle_id"], row["wheel"]) for row in rows] == [("M2", "1L")]
+    assert answer.headers["content-disposition"] == 'attachment; filename="worklist.csv"'
+    assert len(client.get("/worklist.json?search=M1").json()) == 2
+    assert client.get("/worklist.xlsx").content.startswith(b"PK")
+
+
+def test_long_lists_come_in_pages_that_keep_the_filter(client, fleet):
+    store(fleet, "long train", 0, *(measurement(f"{axle}{side}") for axle in range(1, 52) for side in "LR"))
+    first = client.get("/worklist?search=long&state=ok").text
+    assert "1–100 of 102" in first
+    following = re.search(r'href="([^"]+)">Next', first)[1].replace("&amp;", "&")
+    assert client.get(following).text.count('href="/wheel?') == 2
+
+
+def test_every_call_is_in_the_reference_page_and_the_manual(client):
+    reference = client.get("/api").text
+    manual = (Path(__file__).parents[2] / "docs" / "dashboard.md").read_text(encoding="utf-8")
+    paths = client.get("/api/openapi.json").json()["paths"]
+    assert paths
+    for path, methods in paths.items():
+        assert re.sub(r"{.*}", "ID", path) in manual
+        assert all(f"{method.upper()} {path}" in reference for method in methods)

@@ -1,0 +1,78 @@
+"""A depot engineer's errands, in a real browser at a tablet's width."""
+
+from tests.dashboard.serving import ODD_ID, TOKEN, polygon_csv
+from tests.report.browser import draw_all, fits_the_screen
+from tests.report.results import MARKUP
+
+
+def follow(page, name, role="link"):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name, exact=True).first.click()
+    assert fits_the_screen(page)
+
+
+def test_from_the_fleet_to_a_wheels_forecast_with_no_outside_request(page, client):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(str(client.base_url))
+    assert page.locator(".tiles strong").all_inner_texts() == ["1", "1", "1", "2"]
+    shapes = page.eval_on_selector_all(
+        ".tiles .mark", "marks => marks.map(m => getComputedStyle(m).clipPath)"
+    )
+    assert len(set(shapes)) == 4
+
+    follow(page, "Work list")
+    assert page.locator("tbody .badge").all_inner_texts() == ["action", "watch", "unassessed", "ok", "ok"]
+    follow(page, "M1")
+    follow(page, "1L watch")
+    draw_all(page)
+    assert page.inner_text(".headline") == "This wheel needs watching."
+    assert page.locator("tr", has_text="Order 18").filter(has_text="action").count() == 1
+    assert {"Order 18", "Outline", "Order levels"} <= set(page.locator("figure .label").all_inner_texts())
+    assert all(url.startswith((str(client.base_url), "data:")) for url in requests)
+
+
+def test_a_turning_is_recorded_corrected_and_removed_and_its_text_stays_text(page, client, fleet):
+    page.goto(str(client.base_url))
+    follow(page, ODD_ID)
+    assert page.inner_text("h1") == f"Vehicle {ODD_ID}"
+    follow(page, "Record a turning")
+    page.get_by_label("Axle 3").check()
+    page.fill("[name=note]", MARKUP)
+    page.fill("[name=date]", "some day")
+    follow(page, "Save", "button")
+    assert "some day" in page.inner_text(".problem")
+    page.fill("[name=date]", "2026-12-01")
+    follow(page, "Save", "button")
+    assert page.get_by_role("cell", name=MARKUP).count() == 1
+    assert page.locator("img").count() == 0
+
+    follow(page, "Correct")
+    page.select_option("[name=kind]", "replaced")
+    follow(page, "Save", "button")
+    assert [(turning.kind, turning.note) for turning in fleet.vehicle(ODD_ID).turnings] == [
+        ("replaced", MARKUP)
+    ]
+    follow(page, "Correct")
+    page.click("summary")
+    follow(page, "Remove", "button")
+    assert fleet.vehicle(ODD_ID).turnings == ()
+
+
+def test_signing_in_then_uploading_with_the_options_that_an_error_asks_for(page, locked):
+    file = {"name": "run.csv", "mimeType": "text/csv", "buffer": polygon_csv("time [s],speed [km/h],left")}
+    page.goto(str(locked.base_url.join("/upload")))
+    for token in ("wrong", TOKEN):
+        page.fill("[name=token]", token)
+        follow(page, "Sign in", "button")
+
+    page.set_input_files("[name=recording]", file)
+    follow(page, "Diagnose", "button")
+    assert "unit" in page.inner_text(".problem")
+    page.set_input_files("[name=recording]", file)
+    page.fill("[name=channels]", "left=1L_z")
+    page.select_option("[name=unit]", "m/s2")
+    follow(page, "Diagnose", "button")
+    draw_all(page)
+    assert page.inner_text(".headline") == "Wheel 1L needs the lathe."
+    assert "Order spectrum" in page.locator("figure .label").all_inner_texts()

@@ -1,0 +1,72 @@
+"""Uploads, of a closed-form polygon."""
+
+import tempfile
+
+import pytest
+
+from axlebox import io
+from axlebox.dashboard.uploads import Upload
+from tests.dashboard.serving import polygon_csv
+
+CLEAN, BARE = polygon_csv(), polygon_csv("time [s],speed [km/h],left")
+
+
+def upload(client, content=CLEAN, name="run.csv", files=None, **fields):
+    return client.post("/api/recordings", data=fields, files={"recording": (name, content)} | (files or {}))
+
+
+def test_an_upload_is_stored_once_and_only_if_it_names_a_vehicle(client, fleet):
+    before = fleet.overview().total
+    looked = upload(client).json()
+    assert (looked["recording"], fleet.overview().total) == (None, before)
+    assert (looked["diagnosis"]["file"], looked["diagnosis"]["wheels"][0]["dominant_order"]) == ("run.csv", 9)
+
+    first, again = (upload(client, vehicle_id="U1", date="2026-12-30").json() for _ in range(2))
+    assert (first["is_new"], again["is_new"], again["recording"]) == (True, False, first["recording"])
+    assert fleet.wheel("U1", "1L").item.measurements == 1
+
+
+def test_fields_override_a_set_up_file(client):
+    setup = {"setup_file": ("logger.toml", b'unit = "g"\nchannels = ["left=2R_z"]')}
+    found, clean = upload(client, BARE, files=setup, unit="m/s2").json(), upload(client).json()
+    assert found["diagnosis"]["wheels"][0]["wheel"] == "2R"
+    assert found["diagnosis"]["wheels"][0]["orders"] == clean["diagnosis"]["wheels"][0]["orders"]
+
+
+def test_a_name_is_never_a_path_and_no_file_is_kept(client, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    for name in ("../../run.CSV", str(tmp_path / "run.CSV"), "C:\\logs\\run.CSV"):
+        detail = upload(client, BARE, name).json()["detail"]
+        assert detail.startswith("run.CSV")
+        assert "scratch" not in detail
+    assert list(tmp_path.rglob("*")) == [scratch]
+
+
+def test_neither_set_up_nor_vehicle_can_name_a_file_on_the_server(client, tmp_path):
+    (private := tmp_path / "private.toml").write_text('preset = "metro"', encoding="utf-8")
+    setup = {"setup_file": ("logger.toml", f"speed_file = '{private}'".encode())}
+    assert "Upload that file too" in upload(client, files=setup).json()["detail"]
+    assert "must be one of" in upload(client, vehicle=str(private)).json()["detail"]
+    assert upload(client, speed_file=str(private)).status_code == 400
+
+
+def test_the_form_offers_every_reading_option():
+    """A new option must be added to the form, and with it be checked for naming a file."""
+    assert io.Setup.model_fields.keys() - {"version"} <= Upload.model_fields.keys()
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"name": "run.exe"}, "Choose a file that ends in"),
+        ({"content": b""}, "run.csv"),
+        ({"vehicle_id": "U2"}, "date"),
+        ({"rate_hz": "fast"}, "rate_hz"),
+        ({"diameter_mm": "920"}, "Choose the vehicle type"),
+    ],
+)
+def test_a_bad_upload_names_its_cause(client, fields, words):
+    answer = upload(client, **fields)
+    assert answer.status_code == 400
+    assert words in answer.json()["detail"]
