@@ -8,6 +8,12 @@ from axlebox.simulate import Polygon, Track, Wheel, simulate
 
 THIRD_OCTAVES = 10 * 10 ** (np.arange(18) / 10)
 ORDERS = np.arange(1, 48)  # 6 to 297 Hz at 60 km/h
+# The first modes of a free beam with the preset's mass and roll inertia: a 165 mm axle, wheels, boxes and gears.
+AXLE_MODES = [
+    {"frequency_hz": 74, "modal_mass": 1040, "at_wheel": 0.15, "symmetric": True, "damping_ratio": 0.03},
+    {"frequency_hz": 173, "modal_mass": 2060, "at_wheel": -0.55, "symmetric": False, "damping_ratio": 0.03},
+    {"frequency_hz": 351, "modal_mass": 4340, "at_wheel": -1.2, "symmetric": True, "damping_ratio": 0.03},
+]
 
 
 def trailer_car(**car):

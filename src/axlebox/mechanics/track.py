@@ -100,10 +100,11 @@ def follow_bogie(window: Floats, position: float, scatter: Floats) -> None:
     """
     if position * window[_PER_NODE] < 3 * (window[_FIRST_BAY] + BAYS // 2):
         return
-    for index in range(_ABSORBER - 2):
+    for row in range(_MARGIN, _PAD_FACTOR, _ROW):
+        for index in range(row, row + _SEATS):
+            window[index] = window[index + 2]
+    for index in range(_PAD_FACTOR, _ABSORBER - 2):
         window[index] = window[index + 2]
-    for row in range(BLOCKS * 5):
-        window[row * _ROW + _MARGIN - 2] = window[row * _ROW + _MARGIN - 1] = 0.0
     entering = (int(window[_FIRST_BAY]) + BAYS) % len(scatter)
     for side in range(2):
         window[_PAD_FACTOR + _SEATS - 2 + side] = scatter[entering, side]

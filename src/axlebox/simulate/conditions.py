@@ -98,7 +98,7 @@ def _draw_track(service: Service, rng: np.random.Generator) -> Track:
         sleeper_spacing=rng.uniform(0.56, 0.65),
         support_scatter=rng.uniform(0.02, 0.15),
         fra_class=int(rng.choice(service.fra_classes)),
-        roughness_db=rng.uniform(-4, 4),
+        roughness_db=rng.uniform(-6, 3),
         corrugation=(corrugation,) if rng.random() < 0.25 else (),
         welds=welds if rng.random() < 0.5 else None,
     )

@@ -23,6 +23,8 @@ _AVERAGE_RAIL = {1: -15, 400: 11}
 _DISC_BRAKED_WHEEL = {4: -10.9, 10: -10.1, 16: -9.3, 20: -8.6, 25: -7, 40: -2.9, 63: -0.3, 100: 2.1, 250: 2.3}
 _CONTACT_FILTER = {1: -21.6, 5: -14.5, 10: -12, 16: -5.8, 20: -3.8, 25: -2.5, 31.5: -1.6, 50: -0.5, 80: 0}
 _FILTER_LOAD, _FILTER_DIAMETER = 50e3, 0.92
+# Measured axle-box vibration from 100 to 500 Hz calls for rail this much rougher than that average.
+_SERVICE_EXCESS_DB = 8
 _THIRD_OCTAVE = 10**0.05 - 10**-0.05
 
 
@@ -40,14 +42,14 @@ def fra_density(component: str, track_class: int, wavenumber: Floats) -> Floats:
 
 
 def rail_roughness_density(track_class: int, wavenumber: Floats) -> Floats:
-    """One rail's short waves: the class's spectrum carried on, over the roughness of an average network.
+    """One rail's short waves: the class's spectrum carried on, over the acoustic roughness of rail in service.
 
     Acoustic spectra hold up to a few decimetres and the classes from 1.5 m. Carrying the class on joins the
-    two without a step, and meets the acoustic level near 0.1 m.
+    two without a step.
     """
     one_rail = fra_density("vertical", track_class, wavenumber)
     one_rail += fra_density("cross-level", track_class, wavenumber) / 4
-    return one_rail + _band_density(_AVERAGE_RAIL, wavenumber)
+    return one_rail + 10 ** (_SERVICE_EXCESS_DB / 10) * _band_density(_AVERAGE_RAIL, wavenumber)
 
 
 def wheel_roughness_amplitudes(orders: Floats, circumference: float) -> Floats:
