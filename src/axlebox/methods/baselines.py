@@ -12,7 +12,12 @@ from axlebox.methods.lesson import Lesson
 from axlebox.methods.method import Method
 from axlebox.methods.settings import Autoencoding, Descent, Margin, Sizes, options_of
 
-_DESCENT_CANDIDATES = ({}, {"epochs": 200}, {"weight_decay": 3e-3}, {"learning_rate": 0.03})
+_DESCENT_CANDIDATES: tuple[dict[str, float], ...] = (
+    {},
+    {"epochs": 200},
+    {"weight_decay": 3e-3},
+    {"learning_rate": 0.03},
+)
 
 
 class Logistic(Method):

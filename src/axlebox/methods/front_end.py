@@ -146,6 +146,8 @@ class FrontEnd(BaseModel):
             windows = replace(windows, samples=cleaned.astype(np.float32, copy=False))
         parts = [INPUTS[name](windows, self) for name in self.inputs]
         features = np.concatenate([part.values for part in parts], axis=-1, dtype=np.float32)
+        if not features.shape[-1]:
+            raise InputError("The cross input needs two or more channels. Add a channel or another input.")
         known = np.isfinite(features).all(axis=(1, 2))
         names = tuple(name for part in parts for name in part.names)
         return Rows(features[known], conditions[known], starts[known], names)

@@ -107,7 +107,7 @@ def run_layers(layers: Sequence[Layer], rows: Floats) -> Floats:
     """Pass rows (n, n_in) down a chain."""
     outputs = []
     for first in range(0, len(rows), _ROWS_A_BATCH):
-        batch = np.asarray(rows[first : first + _ROWS_A_BATCH], dtype=np.float64)
+        batch: Floats = np.asarray(rows[first : first + _ROWS_A_BATCH], dtype=np.float64)
         for layer in layers:
             batch = layer(batch)
         outputs.append(batch)

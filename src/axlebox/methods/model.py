@@ -96,11 +96,17 @@ class Model:
                 "Record at that rate, or train a model at this one."
             )
         rows = card.front_end.rows(recording.pick(*card.channels), progress)
+        span = self.classifier.training_range
+        if (rows.features[0].size, rows.conditions[0].size) != (
+            span.features.shape[1],
+            span.conditions.shape[1],
+        ):
+            raise damaged_model("The model", "its inputs do not fit its layers")
         by_window, inside = self.classifier.judge(rows.features, rows.conditions)
         verdict = pool(by_window, inside)
         notes = [*recording.notes, *rows.notes]
         if not verdict.in_range:
-            notes += self.classifier.training_range.departures(rows.conditions[~inside], card.channels)
+            notes += span.departures(rows.conditions[~inside], card.channels)
         elif not inside.all():
             notes.append(f"Left out: {np.sum(~inside)} of {len(inside)} windows beyond the training range.")
         label = card.labels[verdict.probabilities.argmax()]

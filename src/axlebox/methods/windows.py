@@ -61,7 +61,7 @@ def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str
             f"({length / recording.rate_hz:.3g} s). Record for longer, or train with a shorter --window-s."
         )
     usable = np.ones(recording.n_times, dtype=bool)
-    left_out = {}
+    left_out: dict[tuple[str, str], str] = {}
     for damage in io.find_damage(recording):
         usable[damage.first : damage.stop] = False
         left_out.setdefault((damage.channel, damage.kind), damage.description.rstrip("."))

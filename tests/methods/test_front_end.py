@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from axlebox import Channel, InputError, Recording, dsp
+from axlebox.methods import feature_table
+from axlebox.methods.front_end import FrontEnd
+from tests.methods.runs import RATE_HZ, run
+
+
+def recording_of(*signals, **fields):
+    return Recording(
+        np.array(signals), RATE_HZ, tuple(Channel(f"1L_{axis}") for axis in "zy"[: len(signals)]), **fields
+    )
+
+
+@pytest.mark.parametrize(("n_times", "count"), [(7400, 73), (299, 1)])
+def test_ragged_end_is_dropped_pitfall_11(n_times, count):
+    assert feature_table(run("worn", 0, n_times=n_times)).height == count
+
+
+def test_too_short_quotes_both_lengths_pitfall_11():
+    with pytest.raises(InputError, match=r"199 samples.*needs 200"):
+        feature_table(run("worn", 0, n_times=199))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3999), st.integers(1, 300), st.integers(0, 1)), max_size=4))
+def test_no_window_touches_a_gap_pitfall_21(gaps):
+    samples = run("worn", 0).samples.copy()
+    for first, length, channel in gaps:
+        samples[channel, first : first + length] = np.nan
+    rows = FrontEnd(window=200, inputs=("waveform",)).rows(recording_of(*samples))
+    assert all(np.isfinite(samples[:, first : first + 200]).all() for first in rows.starts)
+    assert len(rows.starts) >= 39 - 7 * len(gaps)
+    assert bool(rows.notes) == bool(gaps)
+
+
+def test_clipped_stretch_and_standstill_are_left_out_and_named():
+    samples = run("worn", 0, n_times=12000).samples.copy()
+    samples[0, 4000:6000] = np.clip(samples[0, 4000:6000] * 50, -40, 40)
+    speed = np.where(np.arange(12000) < 10000, 20.0, 0.0)
+    rows = FrontEnd(window=500, inputs=("rms",)).rows(recording_of(*samples, speed=speed))
+    assert not np.any((rows.starts > 3600) & (rows.starts < 5900))
+    assert rows.starts.max() <= 9500
+    assert "standstill" in " ".join(rows.notes)
+
+
+@pytest.mark.parametrize("value", [0.0, 9.81, np.nan])
+def test_dead_channel_is_an_error_that_names_it_pitfall_7(value):
+    with pytest.raises(InputError, match="1L_y"):
+        feature_table(recording_of(run("worn", 0).samples[0], np.full(4096, value)))
+
+
+def test_paper_features_are_the_statistics_of_each_window():
+    recording = run("worn", 0, n_times=400)
+    table = feature_table(recording)
+    expected = dsp.window_statistics(recording.samples[1, 100:300], rate_hz=RATE_HZ)
+    found = [table[f"1L_z.{name}"][1] for name in dsp.STATISTIC_NAMES]
+    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+    assert table["start_s"].to_list() == [0, 0.05, 0.1]
+
+
+def test_band_powers_sum_to_the_variance_by_parseval():
+    noise = np.random.default_rng(0).normal(0, 3, 65536)
+    rows = FrontEnd(window=65536, inputs=("bands",)).rows(recording_of(noise))
+    taper_power = np.mean(signal.windows.tukey(65536, 0.25) ** 2)
+    assert np.sum(10 ** (rows.features / 10)) == pytest.approx(9 * taper_power, rel=0.02)
+
+
+@pytest.mark.parametrize("gain", [0.5, -2.0])
+def test_cross_input_has_the_closed_form_signed_correlation(gain):
+    first, noise = np.random.default_rng(0).normal(size=(2, 65536))
+    rows = FrontEnd(window=65536, inputs=("cross",)).rows(recording_of(first, gain * first + noise))
+    in_phase, quadrature = rows.features[0, :, -5:]
+    np.testing.assert_allclose(in_phase, gain / np.hypot(gain, 1), atol=0.03)
+    np.testing.assert_allclose(quadrature, 0, atol=0.04)
+
+
+def test_envelope_input_peaks_at_the_rate_of_modulation():
+    time = np.arange(8000) / RATE_HZ
+    modulated = (1 + 0.8 * np.cos(2 * np.pi * 37 * time)) * np.sin(2 * np.pi * 611.3 * time)
+    rows = FrontEnd(window=8000, inputs=("envelope",)).rows(recording_of(modulated))
+    tops = [float(name.split("_")[2]) for name in rows.names]
+    assert rows.features.argmax() == np.searchsorted(tops, 37)
+
+
+def test_order_level_is_the_closed_form_displacement_on_a_speed_ramp_pitfall_12():
+    time = np.arange(24000) / RATE_HZ
+    speed = 17 + 0.25 * time
+    turns = (17 * time + 0.125 * time**2) / (np.pi * 0.81)  # A worn wheel: the front end assumes 840 mm.
+    random = np.random.default_rng(0)
+    amplitudes = {order: 1e-4 if order == 18 else 1e-5 for order in range(3, 30)}
+    wheel = sum(
+        size * (2 * order * speed / 0.81) ** 2 * np.cos(2 * np.pi * order * turns + random.uniform(0, 7))
+        for order, size in amplitudes.items()
+    )
+    rows = FrontEnd(window=6000, inputs=("orders",)).rows(
+        recording_of(wheel + random.normal(size=len(time)), speed=speed)
+    )
+    np.testing.assert_allclose(rows.features[:, 0, rows.names.index("order_18")], 37.0, atol=0.5)
+    np.testing.assert_allclose(rows.features[:, 0, rows.names.index("order_21")], 17.0, atol=1.0)
+
+
+@pytest.mark.parametrize("name", ["orders", "speed"])
+def test_inputs_that_need_speed_ask_for_it(name):
+    with pytest.raises(InputError, match="--speed-kmh"):
+        FrontEnd(window=2000, inputs=(name,)).rows(run("worn", 0))
+
+
+@pytest.mark.parametrize(("length", "window"), [(600, 600), (4096, 1024), (120_000, 15_000), (10**7, 60_000)])
+def test_window_is_chosen_from_the_recordings(length, window):
+    assert FrontEnd(inputs=("rms",)).suited_to(RATE_HZ, length, has_speed=False).window == window
+
+
+def test_gravity_changes_no_feature():
+    recording = run("worn", 0)
+    front_end = FrontEnd(window=1024, inputs=("statistics", "bands", "envelope", "cross", "rms"))
+    lifted = replace(recording, samples=recording.samples + 9.81)
+    np.testing.assert_allclose(
+        front_end.rows(lifted).features, front_end.rows(recording).features, rtol=1e-3, atol=1e-3
+    )

@@ -1,0 +1,200 @@
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from axlebox import Channel, InputError, Recording, io, learn, methods
+from axlebox.methods import export
+from axlebox.methods.layers import run_layers
+from tests.methods.runs import PITCHES, labelled_runs, run
+
+LEARNING_FROM_PITCH = [name for name in methods.METHODS if name not in ("rms", "speed", "orders")]
+
+
+@pytest.mark.parametrize("method", LEARNING_FROM_PITCH)
+def test_every_method_labels_new_recordings_and_survives_its_file(method, tmp_path):
+    trained = methods.train(*labelled_runs(n_times=8192), method=method)
+    trained.save(tmp_path / "model")
+    loaded = methods.load_model(tmp_path / "model")
+    for label in PITCHES:
+        prediction = loaded.predict(run(label, 99))
+        assert (prediction.label, prediction.in_range, prediction.is_fault) == (
+            label,
+            True,
+            label != "normal",
+        )
+        assert prediction == trained.predict(run(label, 99))
+
+
+@pytest.mark.parametrize("method", ["sae-mkl", "kpca-dbn"])
+@pytest.mark.parametrize("channels", [("a",), ("a", "b", "c", "d")])
+def test_any_number_of_sensors(method, channels):
+    trained = methods.train(*labelled_runs(channels=channels, n_times=8192), method=method)
+    assert trained.predict(run("worn", 99, channels=channels)).label == "worn"
+
+
+@pytest.mark.parametrize("method", ["sae-mkl", "svm", "logistic"])
+def test_paper_preset_with_two_classes_and_relieff(method):
+    recordings = [run(label, seed) for seed, label in enumerate(["worn", "normal"] * 2)]
+    trained = methods.train(
+        recordings, ["worn", "normal"] * 2, method=method, preset="paper", settings={"select": 8}
+    )
+    assert [trained.predict(run(label, 9)).label for label in ("normal", "worn")] == ["normal", "worn"]
+    assert trained.classifier.layers[0].columns.max() < 27  # All from the informative sensor.
+
+
+def test_paper_presets_hold_the_published_settings():
+    first, second = (methods.choose_method(name, "paper") for name in ("sae-mkl", "kpca-dbn"))
+    assert (first.window, first.overlap, first.layers, first.sparsity) == (200, 0.5, (20, 10), 0.03)
+    assert (first.learning_rate, first.momentum, first.penalty, first.sigma) == (0.1, 0.3, 6.21, 3.27)
+    assert (second.window, second.modes, second.components, second.layers) == (1024, 5, 25, (30, 30))
+    assert (second.epochs, second.updates_per_epoch, second.learning_rate) == (22, 1000, 0.001)
+
+
+def test_every_method_has_the_same_tuning_budget():
+    for entry in methods.METHODS.values():
+        assert len({entry.default.changed(change) for change in entry.default.CANDIDATES}) == 4
+
+
+@pytest.mark.parametrize(
+    ("estimator", "written_down"),
+    [
+        (learn.StackedSparseAutoencoder(pretrain_epochs=3, epochs=20), export.network_layers),
+        (learn.DeepBeliefNetwork(pretrain_epochs=3, epochs=20), export.network_layers),
+        (learn.ConvolutionalNetwork(channels=2, epochs=5), export.convolution_layers),
+        (learn.MultipleKernelSVC((5, 7), widths=(0.5, 1), calibration_folds=0), export.machine_layers),
+    ],
+)
+def test_layers_agree_with_the_estimator_they_are_written_from(estimator, written_down):
+    labels = np.arange(90) % 3
+    rows = np.random.default_rng(0).normal(size=(90, 12)) + 2 * np.eye(12)[labels]
+    estimator.set_params(random_state=0).fit(rows, labels)
+    odds = np.exp(run_layers(written_down(estimator), rows * 1.1))
+    np.testing.assert_allclose(
+        odds / odds.sum(axis=1, keepdims=True), estimator.predict_proba(rows * 1.1), atol=1e-4
+    )
+
+
+def test_component_layers_agree_with_kernel_pca():
+    rows = np.random.default_rng(0).normal(5, 1, (40, 6))
+    components = learn.KernelComponents(4).fit(rows[:30])
+    np.testing.assert_allclose(
+        run_layers(export.component_layers(components), rows), components.transform(rows), atol=1e-5
+    )
+
+
+def test_two_class_logistic_agrees_with_scikit_learn():
+    recordings, labels = [run("worn", seed) for seed in range(6)], ["a", "b"] * 3
+    settings = {"window": 4096, "calibrate": False}
+    trained = methods.train(recordings, labels, method="rms", settings=settings)
+    levels = np.log(np.array([recording.samples.std(axis=1) for recording in recordings]))
+    levels = (levels - levels.mean(axis=0)) / levels.std(axis=0)
+    expected = LogisticRegression().fit(levels, labels).predict_proba(levels)[:, 1]
+    np.testing.assert_allclose(
+        [trained.predict(each).probabilities["b"] for each in recordings], expected, atol=1e-3
+    )
+
+
+def test_one_seed_gives_one_model():
+    def probability(seed):
+        return methods.train(*labelled_runs(), seed=seed).predict(run("worn", 9)).probability
+
+    assert probability(1) == probability(1) != probability(2)
+
+
+@pytest.mark.parametrize("method", ["sae-mkl", "kpca-dbn"])
+def test_unlabelled_recordings_reach_pretraining(method):
+    plain = methods.train(*labelled_runs(), method=method).predict(run("worn", 9))
+    helped = methods.train(*labelled_runs(), method=method, unlabelled=[run("worn", 50)]).predict(
+        run("worn", 9)
+    )
+    assert helped.label == "worn"
+    assert helped.probability != plain.probability
+
+
+def test_probabilities_are_modest_when_the_labels_mean_nothing():
+    recordings = [run("worn", seed, n_times=8192) for seed in range(36)]
+    trained = methods.train(recordings[:24], ["a", "b"] * 12)
+    assert np.mean([trained.predict(recording).probability for recording in recordings[24:]]) < 0.7
+
+
+def test_one_group_a_label_trains_with_a_warning(caplog):
+    recordings, labels, _ = labelled_runs(each=1)
+    with caplog.at_level(logging.WARNING, "axlebox"):
+        methods.train(recordings, labels)
+    assert "not calibrated" in caplog.text
+
+
+def test_tuning_holds_out_groups_and_keeps_the_method_working():
+    assert (
+        methods.train(*labelled_runs(), method="svm", settings={"tune": True}).predict(run("worn", 9)).label
+        == "worn"
+    )
+    with pytest.raises(InputError, match="Tuning needs"):
+        methods.train(*labelled_runs(each=1), method="svm", settings={"tune": True})
+
+
+def test_model_forgets_the_training_runs_speed_and_remembers_simulation():
+    recordings, labels, groups = labelled_runs()
+    recordings[4] = replace(recordings[4], origin="simulated")
+    card = methods.train(
+        recordings, labels, groups, method="rms", setup=io.Setup(unit="g", speed_kmh=60)
+    ).card
+    assert (card.trained_on, card.setup) == ("simulated", io.Setup(unit="g"))
+
+
+@pytest.mark.parametrize(
+    ("labels", "named", "sound"),
+    [
+        (["Healthy", "flat"], [], ("Healthy",)),
+        (["0 mm", "2 mm"], [], ("0 mm",)),
+        (["a", "b"], ["B"], ("b",)),
+        (["a", "b"], [], ()),
+    ],
+)
+def test_sound_labels(labels, named, sound):
+    recordings = [run("worn", seed) for seed in range(4)]
+    trained = methods.train(recordings, labels * 2, method="rms", sound_labels=named)
+    assert trained.card.sound_labels == sound
+    assert (trained.predict(recordings[0]).is_fault is None) == (not sound)
+
+
+@pytest.mark.parametrize(
+    ("odd_one", "message"),
+    [
+        (run("worn", 0, rate_hz=2560), "2560 Hz"),
+        (run("worn", 0, channels=("1L_y", "1R_z")), "--channel"),
+        (run("worn", 0, n_times=100), "100 samples"),
+        (Recording(np.ones((2, 4096)), 2000.0, (Channel("1L_y"), Channel("1L_z"))), "1L_y"),
+    ],
+)
+def test_a_recording_that_does_not_belong_is_named(odd_one, message):
+    recordings, labels, _ = labelled_runs()
+    with pytest.raises(InputError, match=f"recording 9.*{message}"):
+        methods.train([*recordings, odd_one], [*labels, "worn"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": ["a"] * 9}, "only one class"),
+        ({"labels": ["a", "b"]}, "one label"),
+        ({"method": "forest"}, "sae-mkl, kpca-dbn"),
+        ({"preset": "best"}, "default, paper"),
+        ({"settings": {"epoch": 3}}, "no setting 'epoch'"),
+        ({"settings": {"epochs": "many"}}, "epochs"),
+        ({"settings": {"inputs": "cepstrum"}}, "no input 'cepstrum'"),
+        ({"settings": {"window_s": 0.001}}, "2 samples"),
+        (
+            {"settings": {"inputs": "cross"}, "source": labelled_runs(channels=("a",))[0]},
+            "two or more channels",
+        ),
+        ({"sound_labels": ["fine"]}, "labelled 'fine'"),
+    ],
+)
+def test_bad_options_name_their_cause(options, message):
+    recordings, labels, _ = labelled_runs()
+    with pytest.raises(InputError, match=message):
+        methods.train(**{"source": recordings, "labels": labels, **options})
