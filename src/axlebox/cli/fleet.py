@@ -1,3 +1,173 @@
+"""`axlebox fleet`: adding recordings, and reading the work list."""
+
+import json
+import logging
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from axlebox.cli import console, fleet_records, watch
+from axlebox.cli.fleet_options import Database, Description, Jobs, Odometer, Scheduler, StaleDays, VehicleId
+from axlebox.cli.options import Json, with_options
+from axlebox.cli.reading import reading_options
+from axlebox.errors import AxleboxError, InputError, import_extra
+
+if TYPE_CHECKING:
+    from axlebox.fleet.results import Added
+    from axlebox.io import Setup
+
+_SHOWN_WHEELS = 100
+
 commands = typer.Typer()
+group = typer.Typer(
+    help="Keep a fleet's history, and list the wheels that need the lathe.", no_args_is_help=True
+)
+commands.add_typer(group, name="fleet")
+commands.add_typer(watch.commands)
+group.add_typer(fleet_records.commands)
+
+logger = logging.getLogger("axlebox")
+
+
+@group.command()
+@with_options(setup=reading_options)
+def add(
+    setup: "Setup",
+    files: Annotated[list[Path] | None, typer.Argument(help="Recordings, or folders of them.")] = None,
+    table: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table with the columns file, vehicle_id, date and odometer_km."),
+    ] = None,
+    vehicle_id: VehicleId = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="2027-01-31", help="When it was recorded, if the file does not say.")
+    ] = None,
+    odometer_km: Odometer = None,
+    vehicle: Description = None,
+    diameter_mm: Annotated[float | None, typer.Option(help="Nominal diameter, if not the vehicle's.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Correct the entries of files added before.")
+    ] = False,
+    db: Database = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Diagnose recordings and store the results. A recording added twice is stored once."""
+    from axlebox.fleet import Fleet, add_files, list_files, read_file_table
+
+    if bool(files) == bool(table):
+        raise InputError("Name recordings or folders, or else give --table.")
+    if table:
+        entries = read_file_table(table, vehicle_id=vehicle_id, date=date, odometer_km=odometer_km)
+    elif files and vehicle_id is not None:
+        entries = list_files(files, vehicle_id=vehicle_id, date=date, odometer_km=odometer_km)
+    else:
+        raise InputError("Say whose recordings these are with --vehicle-id, or list them with --table.")
+    counts: Counter[str] = Counter()
+    with Fleet(db) as fleet, console.progress_bar("Diagnosing") as progress:
+        outcomes = add_files(
+            fleet,
+            entries,
+            vehicle=vehicle,
+            diameter_mm=diameter_mm,
+            setup=setup,
+            replace=replace,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+        for entry, outcome in outcomes:
+            if isinstance(outcome, AxleboxError):
+                console.print_error(outcome)
+                counts["failed"] += 1
+            else:
+                _print_added(entry.path, outcome, as_json)
+                counts["added" if outcome.is_new else "stored already"] += 1
+    logger.info("%s: %s.", fleet.name, ", ".join(f"{count} {what}" for what, count in counts.items()))
+    if counts["failed"]:
+        raise typer.Exit(console.BAD_INPUT)
+
+
+def _print_added(path: Path, added: "Added", as_json: bool) -> None:
+    recording, found = added.recording, added.diagnosis
+    for note in found.notes if found else ():
+        logger.warning("%s: %s", path, note)
+    if as_json:
+        more = {"file": str(path), "is_new": added.is_new, "state": found and found.state}
+        print(json.dumps(recording.model_dump(mode="json") | more), flush=True)
+    else:
+        states = (
+            ", ".join(f"{wheel.wheel} {wheel.state}" for wheel in found.wheels) if found else "stored already"
+        )
+        print(f"{path}: {recording.vehicle_id}, {recording.recorded_at:%Y-%m-%d}: {states}", flush=True)
+
+
+@group.command()
+def worklist(
+    vehicle_id: VehicleId = None,
+    states: Annotated[
+        list[str] | None,
+        typer.Option("--state", metavar="STATE", help="Only wheels in this state. Repeatable."),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help=f"Only the first N. The table stops at {_SHOWN_WHEELS} by default."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Export to .csv, .xlsx or .json.")
+    ] = None,
+    stale_days: StaleDays = 30,
+    db: Database = None,
+    as_json: Json = False,
+) -> None:
+    """List the wheels in the order in which they need the lathe, with reasons and forecasts."""
+    from axlebox import io
+    from axlebox.fleet import Fleet, export_worklist
+
+    with Fleet(db, stale_days=stale_days, create=False) as fleet:
+        io.refuse_overwriting(output, [fleet.identity])
+        found = fleet.worklist(
+            states=[state.lower() for state in states or ()],
+            vehicle_id=vehicle_id,
+            limit=limit or (None if as_json or output else _SHOWN_WHEELS),
+        )
+    if output:
+        export_worklist(found.items, output)
+        logger.info("Wrote %d wheels to %s.", len(found.items), output)
+    if as_json:
+        sys.stdout.writelines(item.model_dump_json(ensure_ascii=True) + "\n" for item in found.items)
+    elif not output:
+        fleet_records.print_wheels(found.items)
+        if len(found.items) < found.total:
+            print(
+                f"These are the first {len(found.items)} of {found.total} wheels. --limit or -o gives more."
+            )
+
+
+@group.command()
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="AXLEBOX_TOKEN", help="What visitors sign in with. Safer in the environment."),
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--allow-host", metavar="NAME", help="Another name that the server is reached by."),
+    ] = None,
+    db: Database = None,
+) -> None:
+    """Open the fleet's dashboard in a web server."""
+    from axlebox.fleet.database import DEFAULT_PATH
+
+    server = import_extra("axlebox.dashboard.server", extra="dashboard", purpose="The dashboard")
+    server.serve(db or DEFAULT_PATH, host=host, port=port, token=token, names=tuple(names or ()))

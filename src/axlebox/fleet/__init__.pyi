@@ -1,3 +1,11 @@
+from .batch import run_batch as run_batch
+from .demo import fill_demo_fleet as fill_demo_fleet
 from .entries import NotFoundError as NotFoundError
+from .importer import add_files as add_files
+from .importer import list_files as list_files
+from .importer import read_file_table as read_file_table
+from .live.folder import watch_folder as watch_folder
+from .live.stream import watch_stream as watch_stream
+from .live.watcher import Watcher as Watcher
 from .store import Fleet as Fleet
 from .worklist import export_worklist as export_worklist

@@ -30,6 +30,7 @@ class Database:
         if self._is_sqlite:
             self.name = str(url.database)
             path = Path(self.name).expanduser().resolve()
+            self.identity = str(path)
             if not create and not path.exists():
                 raise self._missing()
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +39,7 @@ class Database:
             sa.event.listen(self._engine, "connect", _enforce_foreign_keys)
         else:
             self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+            self.identity = self.name
             import_extra("psycopg", extra="postgres", purpose="A PostgreSQL database")
             url = url.set(query={"connect_timeout": "10", **url.query})
             self._engine = sa.create_engine(url, pool_pre_ping=True)

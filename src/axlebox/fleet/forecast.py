@@ -76,26 +76,28 @@ class History:
         followed = {*ranked[:_FOLLOWED_ORDERS], *orders[np.argsort(-now.level[0, orders])[:1]]}
         return [column for column in (RUNOUT, FLAT) if now.seen[0, column]] + sorted(map(int, followed))
 
-    def forecast(self, now: Levels, limits: Limits) -> tuple[Forecast, ...] | None:
-        """The limits that `now` has yet to reach, earliest first. None if the history is too short."""
+    def forecast(self, now: Levels, limits: Limits) -> tuple[tuple[Forecast, ...], bool]:
+        """The limits that `now` has yet to reach, earliest first.
+
+        With them comes whether the history is too short to follow the quantity that is nearest its limit.
+        """
         watch, action = limits_db(limits, now.level.shape[1])
         # Any flat is `watch` already.
         watch[FLAT] = -np.inf
         growths = {column: self.growth(column) for column in self.followed_columns(now, limits)}
-        if not any(growths.values()):
-            return None
+        nearest = min(growths, key=lambda column: action[column] - now.level[0, column], default=RUNOUT)
         forecasts = [
             forecast
             for column, growth in growths.items()
             if growth and growth.is_evident
             for forecast in self._crossings(column, growth, now, {"watch": watch, "action": action})
         ]
-        return tuple(sorted(forecasts, key=lambda forecast: forecast.date))
+        return tuple(sorted(forecasts, key=lambda forecast: forecast.date)), not growths.get(nearest)
 
     def _crossings(
         self, column: int, growth: Growth, now: Levels, limits: dict[Literal["watch", "action"], Floats]
     ) -> Iterator[Forecast]:
-        usage = 1.0
+        usage: Floats | float = 1.0
         if self.km_a_day:
             usage = np.exp(_USAGE_SCATTER * np.random.default_rng(1).standard_normal(len(growth.pace)))
         for name, limit in limits.items():

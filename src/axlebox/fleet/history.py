@@ -18,7 +18,7 @@ TREND_RUNS = 100
 """About how many runs a trend is fitted to, so that adding one costs the same however long the history."""
 TREND_DAYS = 2 * 365
 
-Row = sa.Row[Any]
+Row = sa.Row[*tuple[Any, ...]]
 
 _OF_WHEEL = sa.and_(
     measurements.c.vehicle_id == sa.bindparam("vehicle_id"),

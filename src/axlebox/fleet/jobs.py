@@ -36,6 +36,11 @@ class Done(NamedTuple):
     diagnosis: Diagnosis
     sha256: str
     date: dt.datetime
+    size: int
+
+
+def with_diameter(vehicle: Vehicle, diameter_mm: float | None) -> Vehicle:
+    return vehicle if diameter_mm is None else vehicle.changed(wheelset={"diameter_mm": diameter_mm})
 
 
 def hash_file(path: Path) -> str:
@@ -54,9 +59,10 @@ def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
     after = job.path.stat()
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise InputError(f"{job.path} is still being written. Add it when it is complete.")
-    return Done(found if keep_evidence else found.model_copy(update={"evidence": None}), sha256, date)
+    found = found if keep_evidence else found.model_copy(update={"evidence": None})
+    return Done(found, sha256, date, after.st_size)
 
 
 def _own_clock(job: Job) -> dt.datetime | None:
-    with closing(io.read_pieces(job.path, job.setup, piece_s=1)) as pieces:  # type: ignore[type-var]
+    with closing(io.read_pieces(job.path, job.setup, piece_s=1)) as pieces:
         return next((piece.start for piece in pieces), None)

@@ -15,7 +15,7 @@ from axlebox.diagnosis.results import Diagnosis, WheelsetMeasurement
 from axlebox.diagnosis.verdict import judge_wheelset
 from axlebox.errors import InputError
 from axlebox.fleet.entries import NotFoundError
-from axlebox.fleet.history import axle_of
+from axlebox.fleet.history import Row, axle_of
 from axlebox.fleet.levels import Levels, PackedRun
 from axlebox.fleet.results import StoredRecording
 from axlebox.fleet.schema import measurements, recordings, settings, wheelset_measurements
@@ -57,14 +57,14 @@ def find_recording(connection: sa.Connection, source: Source) -> StoredRecording
     return StoredRecording(**same[0]._mapping) if same else None
 
 
-def require_recording(connection: sa.Connection, recording_id: int) -> sa.Row[Any]:
+def require_recording(connection: sa.Connection, recording_id: int) -> Row:
     row = row_by_id(connection, recordings, recording_id)
     if row is None:
         raise NotFoundError(f"There is no recording {recording_id}. `axlebox fleet show VEHICLE` lists them.")
     return row
 
 
-def row_by_id(connection: sa.Connection, table: sa.Table, number: int) -> sa.Row[Any] | None:
+def row_by_id(connection: sa.Connection, table: sa.Table, number: int) -> Row | None:
     return (
         connection.execute(sa.select(table).where(table.c.id == number)).first()
         if 0 < number < 2**31
@@ -127,7 +127,7 @@ def delete_recording(connection: sa.Connection, recording_id: int) -> None:
     connection.execute(recordings.delete().where(recordings.c.id == recording_id))
 
 
-def load_diagnosis(connection: sa.Connection, recording: sa.Row[Any], vehicle: Vehicle) -> Diagnosis:
+def load_diagnosis(connection: sa.Connection, recording: Row, vehicle: Vehicle) -> Diagnosis:
     """The stored measurements, judged by the vehicle's limits as they are now."""
     rows = connection.execute(sa.select(measurements).where(measurements.c.recording_id == recording.id))
     wheels = [
@@ -167,7 +167,7 @@ def judge_again(connection: sa.Connection, vehicle_id: str, limits: Limits) -> N
         connection.execute(update, verdicts)
 
 
-def _packed(row: sa.Row[Any]) -> PackedRun:
+def _packed(row: Row) -> PackedRun:
     return PackedRun(row.recorded_at, None, json.loads(row.details), row.orders)
 
 

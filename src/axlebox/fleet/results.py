@@ -162,3 +162,21 @@ class Added(Result):
     recording: StoredRecording
     is_new: bool
     diagnosis: Diagnosis | None = None
+
+
+class Change(Result):
+    """A watched wheel's new state. `sequence` counts a watch's changes from 1, across restarts.
+
+    `offset_s` is how far into a stream of samples the change was known.
+    """
+
+    sequence: int = 0
+    vehicle_id: str | None
+    wheel: str
+    state: State
+    previous: State | None
+    reasons: tuple[str, ...]
+    severe: bool
+    file: str
+    recorded_at: dt.datetime
+    offset_s: float | None = None

@@ -74,7 +74,7 @@ class Fleet(FleetViews):
         job = Job(Path(path), vehicle_id, self.description(vehicle_id, vehicle), setup, when, odometer_km)
         if not replace and (known := self.find(hash_file(job.path), vehicle_id=vehicle_id, setup=setup)):
             return Added(recording=known, is_new=False)
-        found, sha256, when = run_job(job, keep_evidence=True)
+        found, sha256, when, _ = run_job(job, keep_evidence=True)
         return self.store(
             found.model_copy(update={"file": name or found.file}),
             vehicle_id=vehicle_id,

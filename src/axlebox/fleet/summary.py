@@ -1,10 +1,11 @@
 """A wheel's entry on the work list, from its history since the last turning."""
 
 import datetime as dt
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from axlebox.diagnosis.results import WheelsetMeasurement
+from axlebox.diagnosis.results import State, WheelsetMeasurement
 from axlebox.diagnosis.verdict import judge_wheelset
 from axlebox.fleet.combine import combine_runs
 from axlebox.fleet.forecast import HORIZON_DAYS, SHORTEST_HISTORY_DAYS, History
@@ -46,42 +47,50 @@ def summarise(record: WheelRecord, limits: Limits) -> tuple[WorkItem, float]:
         origin=record.origin,
         outlook="No forecast without an assessed run.",
     )
-    rank = 0.0
+    rank = math.inf
     if record.assessed:
         item, rank = _with_runs(item, record.assessed, limits)
-    state, reasons = item.state, item.reasons
+    reasons = item.reasons
     if record.failed:
         which = "The newest run" if record.assessed else "No run could be assessed. The newest"
         reasons += (f"{which}, on {record.failed.at:%Y-%m-%d}: {record.failed.judge(limits).reasons[0]}",)
     elif not record.runs and record.turned_at:
         reasons = (f"Nothing has been recorded since the turning on {record.turned_at:%Y-%m-%d}.",)
-    if finding := wheelset_finding(record.wheelset, limits):
-        reasons = (finding, *(() if state == "ok" else reasons)) if state != "action" else (*reasons, finding)
-        state = "action" if state == "action" else "watch"
+    state, reasons = with_wheelset(item.state, reasons, record.wheelset, limits)
     return item.model_copy(update={"state": state, "reasons": reasons}), rank
 
 
-def wheelset_finding(measurements: Sequence[WheelsetMeasurement], limits: Limits) -> str | None:
-    """Why to gauge the wheelset, if at least half of these estimates of its diameter difference say so."""
-    judged = [judge_wheelset(measurement, limits) for measurement in measurements]
-    reasons = [wheelset.reasons[0] for wheelset in judged if wheelset.state == "watch"]
-    return reasons[-1] if reasons and 2 * len(reasons) >= len(judged) else None
+def with_wheelset(
+    state: State, reasons: tuple[str, ...], estimates: Sequence[WheelsetMeasurement], limits: Limits
+) -> tuple[State, tuple[str, ...]]:
+    """Raise a wheel to `watch` if at least half the estimates of its axle's diameter difference ask it."""
+    judged = [judge_wheelset(estimate, limits) for estimate in estimates]
+    findings = [wheelset.reasons[0] for wheelset in judged if wheelset.state == "watch"]
+    if not findings or 2 * len(findings) < len(judged):
+        return state, reasons
+    if state in ("action", "watch"):
+        return state, (*reasons, findings[-1])
+    # The first reason of an `ok` wheel is its all-clear.
+    return "watch", (findings[-1], *reasons[state == "ok" :])
 
 
 def _with_runs(item: WorkItem, runs: Sequence[PackedRun], limits: Limits) -> tuple[WorkItem, float]:
     wheel, levels, severe, excess_db = combine_runs(runs, limits)
-    forecasts = History(runs).forecast(levels, limits)
-    due = next((forecast for forecast in forecasts or () if forecast.limit == "action"), None)
+    forecasts, too_short = History(runs).forecast(levels, limits)
+    due = next((forecast for forecast in forecasts if forecast.limit == "action"), None)
     if wheel.state == "action":
         rank, due, outlook = -excess_db, None, "Past an action limit now."
     elif due:
         rank, outlook = due.date.toordinal(), _in_words(due)
     else:
         rank = runs[-1].at.toordinal() - excess_db / _NOMINAL_DB_A_DAY
-        outlook = f"No growth shows that would reach an action limit within {HORIZON_DAYS // 365} years."
-        if forecasts is None:
+        outlook = (
+            "No forecast: growth does not stand out from the scatter, "
+            f"or would take over {HORIZON_DAYS // 365} years to reach an action limit."
+        )
+        if too_short:
             outlook = (
-                f"The history is too short for a forecast: it takes runs on {FEWEST_POINTS} days, "
+                f"The history is too short for a forecast: it takes readings on {FEWEST_POINTS} days, "
                 f"spread over at least {SHORTEST_HISTORY_DAYS}."
             )
     dominant = next((order for order in wheel.orders if order.order == wheel.dominant_order), None)
@@ -94,7 +103,7 @@ def _with_runs(item: WorkItem, runs: Sequence[PackedRun], limits: Limits) -> tup
         "dominant_order": wheel.dominant_order,
         "dominant_level_db": _rounded(dominant.level_db if dominant else None, 1),
         "flat_mm": _rounded(max((flat.length_mm for flat in wheel.flats), default=None), 0),
-        "forecasts": forecasts or (),
+        "forecasts": forecasts,
         "due": due,
         "outlook": outlook,
     }

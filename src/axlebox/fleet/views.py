@@ -7,7 +7,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from axlebox.diagnosis.results import Diagnosis, State
+from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
 from axlebox.fleet.database import Database
 from axlebox.fleet.entries import NotFoundError
@@ -40,7 +40,7 @@ class FleetViews:
             raise InputError(f"Data may go stale after 1 to 3650 days, not {stale_days}.")
         self.stale_days, self._today = stale_days, today
         self._database = Database(db, create=create)
-        self.name = self._database.name
+        self.name, self.identity = self._database.name, self._database.identity
 
     def close(self) -> None:
         self._database.close()
@@ -67,7 +67,7 @@ class FleetViews:
     def worklist(
         self,
         *,
-        states: Sequence[State] = (),
+        states: Sequence[str] = (),
         vehicle_id: str | None = None,
         search: str = "",
         limit: int | None = None,

@@ -33,7 +33,7 @@ class Standing:
         self,
         connection: sa.Connection,
         *,
-        states: Sequence[State] = (),
+        states: Sequence[str] = (),
         vehicle_id: str | None = None,
         search: str = "",
         limit: int | None = None,

@@ -1,0 +1,80 @@
+"""`axlebox watch`: live data."""
+
+import logging
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from axlebox.cli import console
+from axlebox.cli.fleet_options import Description, Jobs, VehicleId
+from axlebox.cli.options import with_options
+from axlebox.cli.reading import reading_options
+from axlebox.errors import InputError
+
+if TYPE_CHECKING:
+    from io import BufferedIOBase
+
+    from axlebox.fleet.results import Change
+    from axlebox.io import Setup
+
+commands = typer.Typer()
+
+
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
+
+
+@commands.command()
+@with_options(setup=reading_options)
+def watch(
+    setup: "Setup",
+    folder: Annotated[
+        Path | None, typer.Argument(help="The folder to follow. Without it, or with `-`, standard input.")
+    ] = None,
+    vehicle_id: VehicleId = None,
+    vehicle: Description = None,
+    diameter_mm: Annotated[float | None, typer.Option(help="Nominal diameter, if not the vehicle's.")] = None,
+    db: Annotated[
+        str | None, typer.Option(metavar="URL", help="Also store the results in this fleet.")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where to keep progress for a restart.")
+    ] = None,
+    once: Annotated[
+        bool, _option("Folder", "Stop when the files that are there are done.", "--once")
+    ] = False,
+    settle_s: Annotated[float, _option("Folder", "How long a file must rest first.", min=0, max=86400)] = 3.0,
+    jobs: Jobs = None,
+    window_s: Annotated[float, _option("Standard input", "Signal in each diagnosis.", min=5, max=600)] = 14.0,
+    date: Annotated[str | None, _option("Standard input", "Time of the first sample, if not now.")] = None,
+) -> None:
+    """Follow a folder, or samples on standard input, and print a JSON line when a wheel's state changes."""
+    import platformdirs
+
+    from axlebox.fleet import Fleet, Watcher, watch_folder, watch_stream
+
+    is_stream = folder is None or str(folder) == "-"
+    if is_stream and sys.stdin.isatty():
+        raise InputError("Name a folder to watch, or pipe samples in: logger | axlebox watch")
+    if is_stream and db is not None and vehicle_id is None:
+        raise InputError("Say whose samples these are with --vehicle-id.")
+    with nullcontext() if db is None else Fleet(db) as fleet:
+        watcher = Watcher(_print_change, vehicle_id, fleet, vehicle, diameter_mm, setup)
+        if folder and not is_stream:
+            if not once and folder.is_dir():
+                logging.getLogger("axlebox").info("Watching %s. Ctrl-C stops.", folder)
+            failures = watch_folder(folder, watcher, state=state, settle_s=settle_s, once=once, jobs=jobs)
+        else:
+            state = state or (platformdirs.user_state_path("axlebox") / "watch" if db else None)
+            samples = cast("BufferedIOBase", sys.stdin.buffer)
+            failures = watch_stream(samples, watcher, state=state, window_s=window_s, date=date)
+    if failures:
+        raise typer.Exit(console.BAD_INPUT)
+
+
+def _print_change(change: "Change") -> None:
+    sys.stdout.write(change.model_dump_json(ensure_ascii=True) + "\n")
+    sys.stdout.flush()

@@ -1,0 +1,103 @@
+"""A small simulated fleet with some months of history. Every run is simulated and diagnosed in earnest."""
+
+import datetime as dt
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from axlebox import diagnosis, simulate
+from axlebox.diagnosis.results import Diagnosis
+from axlebox.errors import AxleboxError
+from axlebox.fleet.batch import run_batch
+from axlebox.fleet.store import Fleet
+from axlebox.progress import Progress, silent
+
+_DURATION_S = 16
+_KM_A_DAY = 380
+_TURNED_DAYS_AGO = 62
+_DEAD_FOR_DAYS = 50
+
+
+def _polygon(order: int, level_db: float) -> dict[str, Any]:
+    return {"polygons": [{"order": order, "amplitude_mm": 2**0.5 * 10 ** (level_db / 20) / 1000}]}
+
+
+class _Story(NamedTuple):
+    """`faults` gives the faulty wheels so many days ago."""
+
+    days_ago: range
+    faults: Callable[[int], dict[str, Any]]
+    dead_sensor: str | None = None
+
+
+_STORIES = {
+    "M-101": _Story(range(127, 0, -14), lambda ago: {"1L": _polygon(18, 31.5 - 0.1 * ago)}),
+    "M-102": _Story(
+        range(122, 0, -20), lambda ago: {"2R": {"flats": [{"length_mm": 55}]}} if ago < 10 else {}, "1L_z"
+    ),
+    "M-103": _Story(
+        range(145, 0, -20),
+        lambda ago: {"1R": _polygon(9, 47 - 0.13 * ago)} if ago > _TURNED_DAYS_AGO else {},
+    ),
+    "M-104": _Story(range(111, 0, -18), lambda ago: {"2L": _polygon(12, 39 - 0.09 * ago)}),
+    "M-105": _Story(range(110, 70, -30), lambda ago: {}),
+}
+
+
+def fill_demo_fleet(db_url: str | Path, *, progress: Progress = silent) -> None:
+    """Add five metro cars, each with sensors on one bogie, whose runs end in the last few days.
+
+    M-101 has a polygon on its way to the limit, and M-104 one that is past it. M-102 has a new flat and a
+    dead sensor. M-103 has been turned. M-105 has not been heard from for months. Filling the same
+    database again moves the dates up to today.
+    """
+    today = dt.datetime.combine(dt.date.today(), dt.time(9))
+    runs = [(name, ago) for name, story in _STORIES.items() for ago in story.days_ago]
+    with Fleet(db_url) as fleet:
+        for (name, ago), found in run_batch(_run, runs, progress=progress):
+            if isinstance(found, AxleboxError):
+                raise found
+            sha256 = hashlib.sha256(found.file.encode()).hexdigest()
+            fleet.store(
+                found,
+                vehicle_id=name,
+                date=today - dt.timedelta(days=ago),
+                sha256=sha256,
+                odometer_km=_odometer_km(name, ago),
+                replaces=sha256,
+            )
+        note = "Simulated: polygon of order 9"
+        for turning in fleet.vehicle("M-103").turnings:
+            if turning.note == note:
+                fleet.remove_turning(turning.id)
+        turned = today - dt.timedelta(days=_TURNED_DAYS_AGO)
+        fleet.record_turning(
+            "M-103", 1, turned, odometer_km=_odometer_km("M-103", _TURNED_DAYS_AGO), note=note
+        )
+
+
+def _odometer_km(name: str, days_ago: int) -> int:
+    return 2300 * int(name[2:]) - _KM_A_DAY * days_ago
+
+
+def _run(run: tuple[str, int]) -> Diagnosis:
+    name, days_ago = run
+    story, seed = _STORIES[name], 1000 * int(name[2:]) + days_ago
+    speed_kmh = np.random.default_rng(seed).uniform(55, 70)
+    recording, _ = simulate.simulate(
+        wheels=story.faults(days_ago),
+        channels=["1L_z", "1R_z", "2L_z", "2R_z"],
+        speed_kmh=((0, speed_kmh - 8), (_DURATION_S, speed_kmh + 8)),
+        duration_s=_DURATION_S,
+        seed=seed,
+    )
+    if story.dead_sensor and days_ago < _DEAD_FOR_DAYS:
+        samples = recording.samples.copy()
+        samples[recording.names.index(story.dead_sensor)] = 0
+        recording = replace(recording, samples=samples)
+    found = diagnosis.diagnose(recording)
+    return found.model_copy(update={"file": f"simulated-{name}-{days_ago}", "evidence": None})
