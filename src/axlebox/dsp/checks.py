@@ -58,12 +58,19 @@ def refuse_flat(signals: Floats, *, purpose: str) -> None:
 def check_positive(**values: float) -> None:
     """Raise unless each value is a finite number above zero."""
     for name, value in values.items():
-        if not (isinstance(value, numbers.Real) and 0 < value < np.inf):
+        if not (isinstance(value, numbers.Real) and 0 < float(value) < np.inf):
             raise InputError(f"`{name}` must be a number above 0, but is {value!r}.")
+
+
+def check_not_negative(**values: float) -> None:
+    """Raise unless each value is a finite number of 0 or more."""
+    for name, value in values.items():
+        if not (isinstance(value, numbers.Real) and 0 <= float(value) < np.inf):
+            raise InputError(f"`{name}` must be a number of 0 or more, but is {value!r}.")
 
 
 def check_counts(*, at_least: int = 1, **values: int) -> None:
     """Raise unless each value is a whole number of `at_least` or more."""
     for name, value in values.items():
-        if not (isinstance(value, numbers.Integral) and value >= at_least):
+        if not (isinstance(value, numbers.Integral) and int(value) >= at_least):
             raise InputError(f"`{name}` must be a whole number of {at_least} or more, but is {value!r}.")

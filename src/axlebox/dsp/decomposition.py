@@ -8,7 +8,7 @@ from numpy import float32
 from numpy.typing import ArrayLike
 
 from axlebox.arrays import Floats, Ints
-from axlebox.dsp.checks import as_signals, check_counts, check_positive
+from axlebox.dsp.checks import as_signals, check_counts, check_not_negative, check_positive
 from axlebox.errors import InputError
 from axlebox.jit import kernel
 
@@ -50,7 +50,7 @@ def vmd(
     alpha : float
         Larger gives narrower modes. As in vmdpy; the VMD paper's α is half of this.
     tolerance : float
-        Stop when an iteration changes the modes by less than this share of their energy.
+        Stop when an iteration changes the modes by less than this share of their energy; 0 never stops early.
     max_iterations : int
     start_hz : array of shape (modes,), optional
         First guess of the centres. By default they are evenly spaced from 0 Hz.
@@ -62,7 +62,8 @@ def vmd(
     >>> vmd(two_tones, rate_hz=1000, modes=2).centre_hz.round()
     array([ 20., 120.])
     """
-    check_positive(rate_hz=rate_hz, alpha=alpha, tolerance=tolerance)
+    check_positive(rate_hz=rate_hz, alpha=alpha)
+    check_not_negative(tolerance=tolerance)
     check_counts(modes=modes, max_iterations=max_iterations)
     signals = as_signals(x, at_least=2 * modes, purpose=f"A decomposition into {modes} modes")
     *batch, n_times = signals.shape
@@ -76,7 +77,7 @@ def vmd(
     spectra /= scale
     centres = np.tile(start, (len(spectra), 1))
     iterations = np.empty(len(spectra), np.int64)
-    mode_spectra = np.empty((len(spectra), modes, n_times))
+    mode_spectra = np.empty((len(spectra), modes, n_times), float32)
 
     work = _aligned_rows(modes + 2, n_times)
     frequency, residual, current = work[0], work[1], work[2:]
@@ -86,9 +87,10 @@ def vmd(
         iterations[row] = _iterate(
             frequency, residual, current, centre, float32(alpha), float(tolerance), int(max_iterations)
         )
-        np.multiply(current[centre.argsort(), :n_times], scale[row], out=mode_spectra[row])
+        mode_spectra[row] = current[centre.argsort(), :n_times]
+    waveforms = scipy.fft.idct(mode_spectra, overwrite_x=True) * scale[:, None]
     return Decomposition(
-        scipy.fft.idct(mode_spectra, overwrite_x=True).reshape(*batch, modes, n_times),
+        waveforms.reshape(*batch, modes, n_times),
         np.sort(centres).reshape(*batch, modes) * rate_hz,
         iterations.reshape(batch)[()],
     )
@@ -132,6 +134,6 @@ def _iterate(
                 centres[k] = centre + moment / energy
             all_change += change
             all_energy += energy
-        if all_change <= tolerance * all_energy:
+        if all_change < tolerance * all_energy:
             return iteration + 1
     return max_iterations

@@ -5,6 +5,7 @@ with those that follow it; half-way round covers every pair once. A long signal'
 template meets a fixed number of others, which samples the pairs evenly at a cost linear in the length.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from axlebox.jit import kernel
 
 PARTNERS = 512
 _LONGEST_TEMPLATE = 10
-_LANES = 16  # Loops run to a multiple of this and mask the excess, so no slow scalar tail is left.
+_LANES = 16  # Templates are padded to a multiple of this, so that loops have no slow scalar tail.
+_FAR = 1e15  # The padding, which is like no template.
 
 
 def sample_entropy(
@@ -30,6 +32,7 @@ def sample_entropy(
     B counts the pairs of templates whose first `m` samples all differ by `r` or less, and A those whose
     next sample does too. There are ``n_times - m`` templates, and none is paired with itself.
     Where A is 0 the result is the log of the number of pairs compared, its largest finite value.
+    Samples are compared in single precision.
 
     Parameters
     ----------
@@ -64,7 +67,7 @@ def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, partners: int | N
 
     Like `sample_entropy`, but each template loses its own mean, and a pair at Chebyshev distance d
     counts exp(-d² / r). The signal is standardised first, so the result does not depend on its unit.
-    Computed in single precision, to about 1e-6.
+    Computed in single precision, to about 1e-5.
 
     Parameters
     ----------
@@ -99,7 +102,7 @@ def sample_entropy_of_rows(
     rows: Floats, m: int, tolerance: Floats, partners: int | None = PARTNERS
 ) -> Floats:
     """`sample_entropy` of checked rows, each with its own absolute tolerance."""
-    shorter, longer, n_pairs = _compare(_count_matches, np.float64, m + 1, rows, m, tolerance, partners)
+    shorter, longer, n_pairs = _compare(_count_matches, rows, m, tolerance, partners)
     return np.log(np.where(longer > 0, shorter / np.maximum(longer, 1), n_pairs))
 
 
@@ -108,7 +111,7 @@ def fuzzy_entropy_of_rows(
 ) -> Floats:
     """`fuzzy_entropy` of checked rows, given their standard deviations."""
     gain = np.sqrt(LOG2_E / np.float64(r)) / deviation  # After this gain the similarity is 2**(-d²).
-    shorter, longer, _ = _compare(_sum_similarities, float32, 2 * m + 1, rows, m, gain, partners)
+    shorter, longer, _ = _compare(_sum_similarities, rows, m, gain, partners)
     return np.log(shorter / longer)
 
 
@@ -120,93 +123,115 @@ def _checked(x: ArrayLike, m: int, r: float, purpose: str) -> Floats:
 
 
 def _compare(
-    compare: Any, dtype: type, n_components: int, rows: Floats, m: int, scale: Floats, most: int | None
+    compare: Any, rows: Floats, m: int, scales: Floats, partners: int | None
 ) -> tuple[Floats, Floats, int]:
     """Run a kernel round the ring. Returns its totals at lengths m and m + 1, and the number of pairs."""
-    if most is not None:
-        check_counts(partners=most)
     n_templates = rows.shape[1] - m
-    partners = np.full(n_templates, (n_templates - 1) // 2)
-    partners[: n_templates // 2] = n_templates // 2  # Opposite templates of an even ring meet only once.
-    starts = np.arange(n_templates)
-    if most is not None and partners[0] > most:
-        partners[:] = most
-        starts = np.random.default_rng(0).permutation(n_templates)
-    reach = -(-partners[0] // _LANES) * _LANES
-    ring = np.resize(starts, n_templates + reach)
-    templates: Floats = np.empty((n_components, len(ring)), dtype)
+    starts, lag_weights = np.arange(n_templates), np.ones(n_templates // 2)
+    if n_templates % 2 == 0:
+        lag_weights[-1] = 0.5  # Opposite templates meet twice.
+    if partners is not None:
+        check_counts(partners=partners)
+        if len(lag_weights) > partners:
+            starts, lag_weights = np.random.default_rng(0).permutation(starts), lag_weights[:partners]
+    padded = -(-n_templates // _LANES) * _LANES
+    these = np.full((2 * m, padded), _FAR, float32)
+    those = np.zeros((2 * m, padded + len(lag_weights)), float32)
     totals = np.zeros((2, len(rows)))
     # A tuple's length is part of its type, so the kernel is compiled for this m and its loops unroll.
-    compare(np.require(rows, requirements="CW"), (0,) * m, scale, ring, partners, reach, templates, totals)
-    return totals[0], totals[1], partners.sum()
+    compare(np.require(rows, requirements="CW"), (0,) * m, scales, starts, lag_weights, these, those, totals)
+    return totals[0], totals[1], n_templates * lag_weights.sum()
 
 
-@kernel(reorder=True)
+@kernel(no_cpython_wrapper=True)
+def _close_ring(these: Floats, n_templates: int, those: Floats) -> None:
+    """Copy the templates, going on past the last with the first, so that a lag is a plain offset."""
+    for k in range(len(these)):
+        for i in range(n_templates):
+            those[k, i] = these[k, i]
+        for i in range(those.shape[1] - these.shape[1]):
+            those[k, uint64(n_templates + i)] = these[k, i]
+
+
+@kernel(fastmath=True)  # Maxima vectorise only when NaN is ruled out, as the callers have done.
 def _count_matches(
     rows: Floats,
     template: tuple[int, ...],
     tolerances: Floats,
-    ring: Ints,
-    partners: Ints,
-    reach: int,
-    templates: Floats,
+    starts: Ints,
+    lag_weights: Floats,
+    these: Floats,
+    those: Floats,
     totals: Floats,
 ) -> None:
     m = len(template)
     for row in range(len(rows)):
-        for i in range(len(ring)):
+        x = rows[row]
+        # Scaling by a power of two suits any unit to single precision, and leaves ties as they are.
+        fraction, exponent = math.frexp(tolerances[row])
+        tolerance, gain = float32(fraction), math.ldexp(1.0, -exponent)
+        for i in range(len(starts)):
             for k in range(m + 1):
-                templates[k, i] = rows[row, uint64(ring[i] + k)]
-        tolerance = tolerances[row]
-        shorter = longer = 0
-        for i in range(len(partners)):
-            for step in range(reach):
-                j = uint64(i + 1 + step)
-                alike = step < partners[i]
-                for k in range(m):
-                    alike &= abs(templates[k, i] - templates[k, j]) <= tolerance
-                shorter += alike
-                longer += alike & (abs(templates[m, i] - templates[m, j]) <= tolerance)
-        totals[0, row] = shorter
-        totals[1, row] = longer
+                these[k, i] = gain * (x[uint64(starts[i] + k)] - x[0])
+        _close_ring(these, len(starts), those)
+        for lag in range(len(lag_weights)):
+            shorter = longer = float32(0)
+            for i in range(these.shape[1]):
+                j = uint64(i + lag + 1)
+                distance = abs(these[0, i] - those[0, j])
+                for k in range(1, m):
+                    distance = max(distance, abs(these[k, i] - those[k, j]))
+                shorter += float32(distance <= tolerance)
+                longer += float32(max(distance, abs(these[m, i] - those[m, j])) <= tolerance)
+            totals[0, row] += lag_weights[lag] * shorter
+            totals[1, row] += lag_weights[lag] * longer
 
 
-@kernel(fastmath=True)  # The maxima vectorise only when NaN is ruled out, as the callers have done.
+@kernel(fastmath=True)
 def _sum_similarities(
     rows: Floats,
     template: tuple[int, ...],
     gains: Floats,
-    ring: Ints,
-    partners: Ints,
-    reach: int,
-    templates: Floats,
+    starts: Ints,
+    lag_weights: Floats,
+    these: Floats,
+    those: Floats,
     totals: Floats,
 ) -> None:
-    """The first m rows of `templates` take the short templates, the other m + 1 the long ones."""
+    """Rows 0 to m - 1 of `these` take the long templates, and the next m - 1 the short ones.
+
+    A template without its mean sums to zero, so its last sample need not be stored.
+    """
     m = len(template)
     for row in range(len(rows)):
-        for i in range(len(ring)):
-            start = uint64(ring[i])
+        x, gain = rows[row], gains[row]
+        for i in range(len(starts)):
             total = 0.0
             for k in range(m):
-                total += rows[row, start + uint64(k)]
-            short_mean, long_mean = total / m, (total + rows[row, start + uint64(m)]) / (m + 1)
+                total += x[uint64(starts[i] + k)]
             for k in range(m):
-                templates[k, i] = (rows[row, start + uint64(k)] - short_mean) * gains[row]
-            for k in range(m + 1):
-                templates[m + k, i] = (rows[row, start + uint64(k)] - long_mean) * gains[row]
-        for i in range(len(partners)):
+                these[k, i] = gain * (x[uint64(starts[i] + k)] - (total + x[uint64(starts[i] + m)]) / (m + 1))
+            for k in range(m - 1):
+                these[m + k, i] = gain * (x[uint64(starts[i] + k)] - total / m)
+        _close_ring(these, len(starts), those)
+        for lag in range(len(lag_weights)):
             shorter = longer = float32(0)
-            n_partners = np.int32(partners[i])
-            for step in range(reach):
-                j = uint64(i + 1 + step)
-                near = far = float32(0)
+            for i in range(these.shape[1]):
+                j = uint64(i + lag + 1)
+                near = far = near_sum = far_sum = float32(0)
                 for k in range(m):
-                    near = max(near, abs(templates[k, i] - templates[k, j]))
-                for k in range(m, 2 * m + 1):
-                    far = max(far, abs(templates[k, i] - templates[k, j]))
-                counts = float32(np.int32(step) < n_partners)
-                shorter += counts * exp2(-near * near)
-                longer += counts * exp2(-far * far)
-            totals[0, row] += shorter
-            totals[1, row] += longer
+                    difference = these[k, i] - those[k, j]
+                    far, far_sum = max(far, abs(difference)) if k else abs(difference), far_sum + difference
+                for k in range(m - 1):
+                    difference = these[m + k, i] - those[m + k, j]
+                    near, near_sum = (
+                        max(near, abs(difference)) if k else abs(difference),
+                        near_sum + difference,
+                    )
+                near, far = max(near, abs(near_sum)), max(far, abs(far_sum))
+                shorter += exp2(-near * near)
+                longer += exp2(-far * far)
+            totals[0, row] += lag_weights[lag] * shorter
+            totals[1, row] += lag_weights[lag] * longer
+        if m == 1:  # Templates of one sample are all alike, but the padding must not count.
+            totals[0, row] *= len(starts) / these.shape[1]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from axlebox.arrays import Floats
+from axlebox.dsp.checks import check_counts, check_not_negative
 from axlebox.errors import InputError
-from axlebox.learn.checks import check_not_negative, range_scaling
-from axlebox.learn.descent import fit_autoencoder
+from axlebox.learn.backpropagation import fit_autoencoder
+from axlebox.learn.checks import range_scaling
 from axlebox.learn.network import Layer
 from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
 
@@ -85,6 +86,7 @@ class StackedSparseAutoencoder(NetworkClassifier):
         return sigmoid_layers(n_inputs, self.layers)
 
     def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
+        check_counts(at_least=0, pretrain_epochs=self.pretrain_epochs)
         check_not_negative(sparsity=self.sparsity, sparsity_weight=self.sparsity_weight)
         if not 0 < self.sparsity < 1:
             raise InputError(f"`sparsity` must lie between 0 and 1, but is {self.sparsity}.")

@@ -6,7 +6,8 @@ import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts, check_positive
-from axlebox.learn.descent import Budget, fit_boltzmann_machine
+from axlebox.learn.boltzmann import fit_boltzmann_machine
+from axlebox.learn.descent import Budget
 from axlebox.learn.network import Layer
 from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
 
@@ -84,6 +85,7 @@ class DeepBeliefNetwork(NetworkClassifier):
         return super()._budget(epochs)._replace(updates_per_epoch=self.updates_per_epoch)
 
     def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
+        check_counts(at_least=0, pretrain_epochs=self.pretrain_epochs)
         check_positive(pretrain_learning_rate=self.pretrain_learning_rate)
         optimizer = self._optimizer()._replace(adam=False, learning_rate=float(self.pretrain_learning_rate))
         budget = self._budget(self.pretrain_epochs)

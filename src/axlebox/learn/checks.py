@@ -1,7 +1,5 @@
 """The checks and scaling that the estimators share."""
 
-import numbers
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
@@ -28,13 +26,6 @@ def new_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     """Check rows given to a fitted estimator."""
     check_is_fitted(estimator)
     return validate_data(estimator, X, dtype=np.float64, order="C", reset=False)
-
-
-def check_not_negative(**values: float) -> None:
-    """Raise unless each value is a finite number of 0 or more."""
-    for name, value in values.items():
-        if not (isinstance(value, numbers.Real) and 0 <= float(value) < np.inf):
-            raise InputError(f"`{name}` must be a number of 0 or more, but is {value!r}.")
 
 
 def standard_scaling(rows: Floats) -> tuple[Floats, Floats]:

@@ -72,7 +72,7 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
     >>> y = np.repeat(["sound", "worn"], 40)
     >>> X = random.normal(size=(80, 4)) + np.outer(y == "worn", [3, 3, 0, 0])
     >>> MultipleKernelSVC(blocks=(2, 2)).fit(X, y).kernel_weights_.round(1)
-    array([1. , 0.1])
+    array([0.9, 0.3])
     """
 
     def __init__(

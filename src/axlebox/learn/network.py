@@ -23,6 +23,7 @@ LINEAR, SIGMOID, RELU = range(3)
 UNITS, FAN_IN, ACTIVATION, POSITIONS, STRIDE, WEIGHTS, BIASES, SOURCE, FIRST, STOP = range(10)
 
 _ONE = float32(1)
+_OFF = float32(-30)  # A sigmoid is as good as 0 here, and lower inputs would overflow.
 _COLUMNS = 256  # Examples propagated at a time.
 
 
@@ -91,7 +92,7 @@ def activate(values: Floats, biases: Floats, activation: int) -> None:
     flat = values.reshape(values.size)
     if activation == SIGMOID:
         for i in range(len(flat)):
-            flat[i] = _ONE / (_ONE + exp2(-LOG2_E * flat[i]))
+            flat[i] = _ONE / (_ONE + exp2(-LOG2_E * (flat[i] if flat[i] > _OFF else _OFF)))
     elif activation == RELU:
         for i in range(len(flat)):
             flat[i] = flat[i] if flat[i] > 0 else float32(0)

@@ -9,15 +9,16 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from axlebox.arrays import Floats, Ints
-from axlebox.dsp.checks import check_counts, check_positive
+from axlebox.dsp.checks import check_counts, check_not_negative, check_positive
 from axlebox.errors import InputError
 from axlebox.learn import network
-from axlebox.learn.checks import check_not_negative, new_rows, standard_scaling, training_data
-from axlebox.learn.descent import Budget, Optimizer, descend
+from axlebox.learn.backpropagation import descend
+from axlebox.learn.checks import new_rows, standard_scaling, training_data
+from axlebox.learn.descent import Budget, Optimizer
 
 
 class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -33,6 +34,7 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def fit(self, X: ArrayLike, y: ArrayLike, unlabelled: ArrayLike | None = None) -> Self:
         """Pre-train on `X` and `unlabelled`, both (n_rows, n_features), then fine-tune on `X` and `y`."""
+        check_counts(at_least=0, epochs=self.epochs)
         optimizer, budget = self._optimizer(), self._budget(self.epochs)
         rows, classes, targets = training_data(self, X, y)
         if unlabelled is not None:
@@ -61,7 +63,7 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def transform(self, X: ArrayLike) -> Floats:
         """The last hidden layer's output, (n_rows, n_units)."""
-        return self.codes(X)[-1].copy()
+        return self.codes(X)[-1]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Softmax outputs, (n_rows, n_classes), in the order of `classes_`."""
@@ -85,6 +87,11 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     @property
     def _n_features_out(self) -> int:
         return int(self.layout_[-1, network.FAN_IN])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]  # The core's precision, whatever the input's.
+        return tags
 
     def _hidden_layers(self, n_inputs: int) -> list[network.Layer]:
         raise NotImplementedError
@@ -110,10 +117,10 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def _outputs(self, X: ArrayLike) -> list[Floats]:
         rows = new_rows(self, X)
-        return network.propagate(self.layout_, self.parameters_, self._scaled(rows))
+        outputs = network.propagate(self.layout_, self.parameters_, self._scaled(rows))
+        return [output.astype(np.float32) for output in outputs]
 
     def _budget(self, epochs: int) -> Budget:
-        check_counts(at_least=0, epochs=epochs)
         check_counts(batch_size=self.batch_size)
         return Budget(epochs, self.batch_size)
 

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint64
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -16,6 +16,8 @@ from axlebox.jit import kernel
 from axlebox.learn.checks import range_scaling, training_data
 
 _MOST_PROBES = 1000
+_LAST_KEY = uint64(2**64 - 1)
+_AT_ONCE = 8  # Features summed in one pass over the distances. Columns of zeros make up the number.
 
 
 class ReliefF(SelectorMixin, BaseEstimator):
@@ -57,12 +59,13 @@ class ReliefF(SelectorMixin, BaseEstimator):
         offset, scale = range_scaling(rows)
         by_class = np.argsort(targets, kind="stable")
         rows = ((rows[by_class] - offset) / scale).astype(float32)
+        rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % _AT_ONCE)))
         edges = np.concatenate([[0], np.bincount(targets).cumsum()])
         probes = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_PROBES)).round().astype(np.int64)
-        nearest = np.empty(min(self.n_neighbors, len(rows)), np.int64)
+        work = np.empty(len(rows), float32), np.empty(len(rows), uint64)
         totals = np.zeros(rows.shape[1])
-        _score(rows, rows.T.copy(), edges, probes, np.empty(len(rows), float32), nearest, totals)
-        self.scores_ = totals / len(probes)
+        _score(rows, rows.T.copy(), edges, probes, int(self.n_neighbors), *work, totals)
+        self.scores_ = totals[: len(scale)] / len(probes)
         return self
 
     def _get_support_mask(self) -> Bools:
@@ -79,7 +82,14 @@ class ReliefF(SelectorMixin, BaseEstimator):
 
 @kernel(reorder=True)
 def _score(
-    rows: Floats, columns: Floats, edges: Ints, probes: Ints, distances: Floats, nearest: Ints, totals: Floats
+    rows: Floats,
+    columns: Floats,
+    edges: Ints,
+    probes: Ints,
+    n_neighbors: int,
+    distances: Floats,
+    keys: Ints,
+    totals: Floats,
 ) -> None:
     """Rows are sorted by class, and class c runs from edges[c] to edges[c + 1]."""
     n_rows, n_features = rows.shape
@@ -87,36 +97,32 @@ def _score(
     for probe in probes:
         while probe >= edges[own + 1]:
             own += 1
-        for j in range(n_rows):
+        for j in range(len(distances)):
             distances[j] = 0
-        for feature in range(n_features):
-            value = rows[probe, feature]
-            for j in range(n_rows):
-                distances[j] += abs(columns[feature, j] - value)
+        for first in range(0, n_features, _AT_ONCE):
+            for j in range(len(distances)):
+                total = distances[j]
+                for k in range(_AT_ONCE):
+                    feature = uint64(first + k)
+                    total += abs(columns[feature, j] - rows[probe, feature])
+                distances[j] = total
+
+        # Distances order as their bits do, so one integer can hold a distance and then its row.
+        for j in range(n_rows):
+            keys[j] = uint64(float32(distances[j]).view(np.uint32)) << uint64(32) | uint64(j)
+        keys[probe] = _LAST_KEY
 
         n_others = n_rows - (edges[own + 1] - edges[own])
         for c in range(len(edges) - 1):
-            first, stop = edges[c], edges[c + 1]
-            found = _find_nearest(distances[first:stop], probe - first, nearest)
-            weight = (-1.0 if c == own else (stop - first) / n_others) / found
-            for k in range(found):
-                neighbour = first + nearest[k]
+            members = keys[edges[c] : edges[c + 1]]
+            count = min(n_neighbors, len(members) - (c == own))
+            weight = (-1.0 if c == own else len(members) / n_others) / count
+            floor = uint64(0)
+            for _ in range(count):
+                gap = _LAST_KEY
+                for j in range(len(members)):
+                    gap = min(gap, members[j] - floor)  # Keys already taken wrap round to the far end.
+                neighbour = np.uint32(floor + gap)
+                floor += gap + uint64(1)
                 for feature in range(n_features):
                     totals[feature] += weight * abs(rows[neighbour, feature] - rows[probe, feature])
-
-
-@kernel(no_cpython_wrapper=True)
-def _find_nearest(distances: Floats, skip: int, nearest: Ints) -> int:
-    """Fill `nearest` with the indices of the least distances, by insertion, and return how many there are."""
-    found, worst = 0, float32(np.inf)
-    for j in range(len(distances)):
-        if distances[j] < worst and j != skip:
-            found += found < len(nearest)
-            place = found - 1
-            while place and distances[nearest[place - 1]] > distances[j]:
-                nearest[place] = nearest[place - 1]
-                place -= 1
-            nearest[place] = j
-            if found == len(nearest):
-                worst = distances[nearest[found - 1]]
-    return found

@@ -1,0 +1,137 @@
+"""`axlebox.dsp` on synthetic signals: tones in noise."""
+
+from functools import partial
+
+import numpy as np
+
+from axlebox import dsp
+from benchmarks.speed.harness import Comparison, Growth
+
+RATE_HZ = 2000
+ITERATIONS = 100  # About what the default tolerance takes on these signals.
+
+
+def tones_in_noise(*shape):
+    random = np.random.default_rng(1)
+    frequency = random.uniform(10, 900, (4, *shape[:-1], 1))
+    tones = np.sin(2 * np.pi * frequency * np.arange(shape[-1]) / RATE_HZ).sum(axis=0)
+    return tones + random.normal(size=shape)
+
+
+def modewise_modes(signals):
+    import modewise
+
+    settings = {"init": "uniform", "tolerance": 1e-300, "tau": 0, "max_iterations": ITERATIONS}
+    return np.asarray(modewise.vmd(signals, RATE_HZ, 5, 2000, **settings).modes).swapaxes(0, 1)
+
+
+def vmdpy_modes(signals):
+    from vmdpy import VMD
+
+    # Its limit is fixed at 500, and it returns the last iterate but one.
+    return np.array([VMD(x, 2000, 0, 5, 0, 1, -1)[0] for x in signals])
+
+
+def same_modes(ours, theirs):
+    """Within 1% RMS, in whichever order the peer leaves its modes."""
+    errors = np.linalg.norm(ours.modes[:, :, None] - theirs[:, None], axis=-1).min(axis=-1)
+    return np.linalg.norm(errors) < 0.01 * np.linalg.norm(theirs)
+
+
+def library_statistics(windows):
+    """The same 27 as a practised user would get them: NumPy over all windows at once, entropies by library."""
+    import antropy
+    import neurokit2
+    from neurokit2.complexity import utils_entropy
+
+    # neurokit2 has the similarity exp(-d^n / r), but does not pass `n` on to it.
+    utils_entropy._get_count = partial(utils_entropy._get_count, n=2)
+
+    def moments(v, ddof=0):
+        d = v - v.mean(1, keepdims=True)
+        d2 = d * d
+        variance = d2.sum(1) / (v.shape[1] - ddof)
+        return v.mean(1), variance, (d2 * d).mean(1) / variance**1.5, (d2 * d2).mean(1) / variance**2
+
+    def entropies(row):
+        share = np.histogram(row, int(np.ceil(np.sqrt(n))))[0] / n
+        share = share[share > 0]
+        fuzzy, _ = neurokit2.entropy_fuzzy(row / row.std(), dimension=2, tolerance=0.2)
+        return -share @ np.log(share), antropy.sample_entropy(row), fuzzy
+
+    x, n = windows - windows.mean(1, keepdims=True), windows.shape[1]
+    _, variance, skewness, kurtosis = moments(x)
+    span, rms, absolute = np.ptp(x, axis=1), np.sqrt(variance), np.abs(x).mean(1)
+    teager = moments(x[:, 1:-1] ** 2 - x[:, :-2] * x[:, 2:])[3]
+    time = [span, rms, span / rms, variance, kurtosis, span / absolute, rms / absolute, skewness, teager]
+    time += [absolute, span / np.sqrt(np.abs(x)).mean(1) ** 2, *np.transpose([entropies(row) for row in x])]
+
+    y, f = np.abs(np.fft.rfft(x))[:, 1:] * 2 / n, np.fft.rfftfreq(n, 1 / RATE_HZ)[1:]
+    y[:, -1] /= 2
+    share = y / y.sum(1, keepdims=True)
+    centroid, square, quartic = share @ f, share @ f**2, share @ f**4
+    d = f - centroid[:, None]
+    spread = np.sqrt((d * d * share).sum(1))
+    z = d / spread[:, None]
+    lines = [*moments(y, 1), centroid, spread, np.sqrt(square), np.sqrt(quartic / square)]
+    lines += [square / np.sqrt(quartic), spread / centroid]
+    lines += [(power * share).sum(1) for power in (z * z * z, (z * z) ** 2, np.sqrt(np.abs(z)))]
+    return np.column_stack(time + lines)
+
+
+def cases():
+    signals, windows = tones_in_noise(20, 1024), tones_in_noise(500, 200)
+    decompose = partial(dsp.vmd, rate_hz=RATE_HZ, tolerance=0)
+    yield Comparison(
+        f"VMD, 20 x 1024 points, 5 modes, {ITERATIONS} iterations",
+        partial(decompose, signals, max_iterations=ITERATIONS),
+        "modewise",
+        partial(modewise_modes, signals),
+        target=25,
+        agree=same_modes,
+        environment="peers",
+    )
+    yield Comparison(
+        "VMD, 5 x 1024 points, 5 modes, 498 iterations",
+        partial(decompose, signals[:5], max_iterations=498),
+        "vmdpy",
+        partial(vmdpy_modes, signals[:5]),
+        target=250,
+        agree=same_modes,
+        environment="peers",
+        rounds=3,
+    )
+    yield Comparison(
+        "27 statistics, 500 x 200 points",
+        partial(dsp.window_statistics, windows, rate_hz=RATE_HZ),
+        "NumPy + antropy + neurokit2",
+        partial(library_statistics, windows),
+        target=30,
+        agree=partial(np.allclose, rtol=2e-5),
+        environment="peers",
+    )
+
+    functions = {
+        "sliding_windows": partial(dsp.sliding_windows, length=200, hop=100),
+        "is_flat": dsp.is_flat,
+        "amplitude_spectrum": partial(dsp.amplitude_spectrum, rate_hz=RATE_HZ),
+        "envelope_spectrum": partial(dsp.envelope_spectrum, rate_hz=RATE_HZ),
+        "sample_entropy": dsp.sample_entropy,
+        "fuzzy_entropy": dsp.fuzzy_entropy,
+        "window_statistics": partial(dsp.window_statistics, rate_hz=RATE_HZ),
+        "vmd": partial(decompose, max_iterations=ITERATIONS),
+        "shrink_wavelets": dsp.shrink_wavelets,
+        "denoise": partial(dsp.denoise, tolerance=0, max_iterations=ITERATIONS),
+    }
+    for name, function in functions.items():
+        yield Growth(
+            f"{name}, longer",
+            "20,000 samples",
+            lambda scale, _, f=function: partial(f, tones_in_noise(20_000 * scale)),
+        )
+    for name in ("window_statistics", "vmd", "denoise"):
+        yield Growth(
+            f"{name}, more",
+            "100 x 750 samples",
+            lambda scale, _, f=functions[name]: partial(f, tones_in_noise(100 * scale, 750)),
+        )

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.exceptions import ConvergenceWarning
+
+from axlebox.errors import InputError
+from axlebox.learn import ConvolutionalNetwork, DeepBeliefNetwork, StackedSparseAutoencoder
+
+X, Y = make_blobs(120, 25, centers=3, cluster_std=60, center_box=(-500, 500), random_state=0)
+TRAIN, TEST = (X[:84], Y[:84]), (X[84:], Y[84:])
+PAPER_SAE = {"optimizer": "sgd", "learning_rate": 0.1, "momentum": 0.3, "batch_size": 8}
+PAPER_DBN = {
+    "optimizer": "sgd",
+    "learning_rate": 0.001,
+    "epochs": 22,
+    "updates_per_epoch": 1000,
+    "pretrain_epochs": 2,
+}
+
+
+@pytest.mark.parametrize(
+    ("network", "options"),
+    [
+        (DeepBeliefNetwork, {}),
+        (DeepBeliefNetwork, PAPER_DBN),
+        (StackedSparseAutoencoder, {}),
+        (StackedSparseAutoencoder, PAPER_SAE),
+        (ConvolutionalNetwork, {"channels": 5}),
+    ],
+)
+def test_large_signed_values_are_learnt_repeatably_pitfall_16(network, options):
+    first, again, other = (network(random_state=seed, **options).fit(*TRAIN) for seed in (0, 0, 1))
+    assert first.score(*TEST) > 0.95
+    np.testing.assert_array_equal(first.predict_proba(X), again.predict_proba(X))
+    assert not np.array_equal(first.parameters_, other.parameters_)
+    assert first.loss_curve_[-1] < first.loss_curve_[0] / 2
+
+
+def test_collapsed_fit_warns_pitfall_16():
+    with pytest.warns(ConvergenceWarning, match="collapsed"):
+        DeepBeliefNetwork(random_state=0).fit(np.ones((30, 4)), np.arange(30) % 3)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(InputError, match="Lower the learning rate"):
+        DeepBeliefNetwork(pretrain_learning_rate=50, random_state=0).fit(*TRAIN)
+
+
+@pytest.mark.parametrize("network", [DeepBeliefNetwork, StackedSparseAutoencoder])
+def test_each_layer_is_pretrained_unless_switched_off(network):
+    on, off = (
+        network(pretrain_epochs=n, epochs=7, batch_size=8, random_state=0).fit(*TRAIN) for n in (30, 0)
+    )
+    assert (on.pretrain_loss_curves_.shape, off.pretrain_loss_curves_.shape) == ((2, 30), (2, 0))
+    assert on.loss_curve_.shape == (7,)
+    assert (on.pretrain_loss_curves_[:, -1] < on.pretrain_loss_curves_[:, 0] / 2).all()
+
+
+def test_sparsity_sets_the_mean_activity():
+    for sparsity in (0.03, 0.3):
+        model = StackedSparseAutoencoder(sparsity=sparsity, sparsity_weight=1, epochs=0, random_state=0)
+        for code in model.fit(*TRAIN).codes(TRAIN[0]):
+            assert code.mean() == pytest.approx(sparsity, abs=0.02)
+
+
+def test_unlabelled_rows_pretrain_just_as_labelled_ones():
+    model = StackedSparseAutoencoder(pretrain_epochs=20, epochs=0, random_state=0)
+    expected = model.fit(X, Y).transform(X)
+    np.testing.assert_array_equal(model.fit(X[:12], Y[:12], unlabelled=X[12:]).transform(X), expected)
+    with pytest.raises(ValueError, match="25 features"):
+        model.fit(X, Y, unlabelled=X[:, :3])
+
+
+def test_codes_follow_from_the_visible_weights():
+    model = StackedSparseAutoencoder(random_state=0).fit(*TRAIN)
+    many = np.tile(X, (3, 1))
+    below = (many - model.offset_) / model.scale_
+    for code, weights, biases in zip(model.codes(many), model.coefs_, model.intercepts_, strict=False):
+        below = 1 / (1 + np.exp(-(below @ weights + biases)))
+        np.testing.assert_allclose(code, below, atol=1e-4)
+    assert len(model.get_feature_names_out()) == 10
+
+
+def test_filters_slide_along_every_channel_together():
+    model = ConvolutionalNetwork((4,), channels=5, epochs=5, random_state=0).fit(*TRAIN)
+    sequences = ((X[0] - model.offset_) / model.scale_).reshape(5, 5)
+    filters = model.coefs_[0].reshape(3, 5, 4).transpose(2, 1, 0)
+    sums = np.array([sum(map(np.correlate, sequences, each)) for each in filters]).T + model.intercepts_[0]
+    np.testing.assert_allclose(model.transform(X[:1]).reshape(3, 4), np.maximum(sums, 0), atol=1e-5)
+
+
+@pytest.mark.parametrize("network", [DeepBeliefNetwork, ConvolutionalNetwork])
+def test_far_input_gives_finite_probabilities(network):
+    assert np.isfinite(network(random_state=0).fit(*TRAIN).predict_proba(X * 1e100)).all()
