@@ -25,6 +25,9 @@ def test_an_upload_is_stored_once_and_only_if_it_names_a_vehicle(client, fleet):
     assert (first["is_new"], again["is_new"], again["recording"]) == (True, False, first["recording"])
     assert fleet.wheel("U1", "1L").item.measurements == 1
 
+    upload(client, vehicle_id="U1", date="2026-12-29", replace="true")
+    assert [recording.recorded_at.day for recording in fleet.vehicle("U1").recordings] == [29]
+
 
 def test_fields_override_a_set_up_file(client):
     setup = {"setup_file": ("logger.toml", b'unit = "g"\nchannels = ["left=2R_z"]')}
@@ -61,7 +64,7 @@ def test_the_form_offers_every_reading_option():
     [
         ({"name": "run.exe"}, "Choose a file that ends in"),
         ({"content": b""}, "run.csv"),
-        ({"vehicle_id": "U2"}, "date"),
+        ({"vehicle_id": "U2", "content": CLEAN + b"\n"}, "date"),
         ({"rate_hz": "fast"}, "rate_hz"),
         ({"diameter_mm": "920"}, "Choose the vehicle type"),
     ],

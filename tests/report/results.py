@@ -52,7 +52,7 @@ def evidence(names, points=600, stretches=None):
     levels = rng.normal(8, 4, (40, points // 20))
     levels[17], levels[35:] = 38, np.nan
     swing = rng.rayleigh(5, points) + 20
-    stretches = stretches or (Stretch(0, 6, "too slow"), Stretch(6, 55), Stretch(55, 60, "clipped"))
+    stretches = stretches or (Stretch(0, 6, "Too slow."), Stretch(6, 55), Stretch(55, 60, "Clipped."))
     sensor = WheelEvidence(orders, spectrum, times[::20], levels, stretches, np.array([-swing, swing]))
     speed = np.minimum(times * 1.5, 16.6)
     return Evidence(times, speed.round(), speed, dict.fromkeys(names, sensor))

@@ -108,8 +108,8 @@ def test_thinning_keeps_a_lone_peak(points, place):
 def test_stretches_are_totalled_by_reason():
     assert evidence_blocks(evidence(["1L"]), "1L", LIMITS)[-1].rows == [
         ("Used", "49.0 s", "82%", "6.0–55.0"),
-        ("Left out: too slow", "6.0 s", "10%", "0.0–6.0"),
-        ("Left out: clipped", "5.0 s", "8%", "55.0–60.0"),
+        ("Left out. Too slow.", "6.0 s", "10%", "0.0–6.0"),
+        ("Left out. Clipped.", "5.0 s", "8%", "55.0–60.0"),
     ]
 
 

@@ -28,6 +28,7 @@ class Upload(BaseModel):
     vehicle_id: str | None = Field(None, description="Without it, the diagnosis is not stored.")
     date: str | None = Field(None, description="When it was recorded, unless the file says.")
     odometer_km: str | None = None
+    replace: bool = Field(False, description="Put it in the place of an earlier entry of the same file.")
     vehicle: str | None = Field(None, description="A preset. By default as stored for the vehicle, or metro.")
     diameter_mm: float | None = Field(None, description="Nominal wheel diameter, if not the preset's.")
     setup_file: UploadFile | None = Field(None, description="A set-up. The fields below override it.")
@@ -98,6 +99,7 @@ def _diagnose(upload: Upload, files: _Files, fleet: Fleet) -> Diagnosed:
         vehicle=vehicle,
         setup=setup,
         name=name,
+        replace=upload.replace,
     )
     found = added.diagnosis or fleet.diagnosis(added.recording.id)
     return Diagnosed(diagnosis=found, recording=added.recording, is_new=added.is_new)

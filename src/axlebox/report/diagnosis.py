@@ -134,7 +134,7 @@ def _wheels_table(entries: Sequence[_Entry]) -> Table:
             f"Of {len(entries):,} wheels, the worst {len(rows):,} are listed and the worst {_MOST_DRAWN} are "
             "drawn below. To see another, report on its recording alone."
         )
-    columns = ("Wheel", "State", "Run-out", "Strongest polygon", "Why")
+    columns = ("Wheel", "State", "Run-out", "Strongest wave", "Why")
     return Table(columns, rows, caption=caption, numeric=columns[2:4])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from axlebox.arrays import Floats
-from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
+from axlebox.diagnosis.evidence import Evidence, Stretch
 from axlebox.recording import KMH
 from axlebox.report.blocks import Block, Columns, Figure, Table
 from axlebox.report.plots import axis
@@ -19,6 +19,12 @@ _MOST_LINES = 1000
 _MOST_TIMES = 400
 _MOST_CELLS = 2400
 _MOST_REASONS = 8
+_MOST_HATCHED = 50
+
+_HATCHED = {
+    "showlegend": False,
+    "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
+}
 
 
 def evidence_blocks(evidence: Evidence, wheel: str, limits: Limits) -> list[Block]:
@@ -26,11 +32,12 @@ def evidence_blocks(evidence: Evidence, wheel: str, limits: Limits) -> list[Bloc
     if (sensor := evidence.wheels.get(wheel)) is None:
         return []
     blocks: list[Block] = []
-    over_time = [_signal_figure(evidence.times_s, sensor)]
+    left_out = [stretch for stretch in sensor.stretches if stretch.left_out_because]
+    over_time = [_signal_figure(evidence.times_s, sensor.signal_range, left_out)]
     if sensor.spectrum_orders is not None and sensor.spectrum is not None and sensor.spectrum.size:
         blocks.append(_spectrum_figure(sensor.spectrum_orders, sensor.spectrum))
     if sensor.map_times_s is not None and sensor.map_db is not None and sensor.map_db.size:
-        over_time.insert(0, _map_figure(sensor.map_times_s, sensor.map_db, limits))
+        over_time.insert(0, _map_figure(sensor.map_times_s, sensor.map_db, left_out, limits))
     return [*blocks, Columns(over_time), _stretches_table(sensor.stretches)]
 
 
@@ -68,10 +75,17 @@ def _spectrum_figure(orders: Floats, amplitude: Floats) -> Figure:
         "line": {"color": BLUE, "width": 1},
         "hovertemplate": "order %{x:.2f}: %{y:.3g} m/s²<extra></extra>",
     }
+    is_wide = bins.max() > 300 * bins.max(axis=1).min()
     whole_numbers = {"dtick": 1, "showgrid": True, "gridcolor": "#eef1f4"}
     layout = {
         "xaxis": axis("Order [cycles a turn]", dtick=5, showgrid=True, minor=whole_numbers),
-        "yaxis": axis("Acceleration [m/s²]", type="log", dtick=1, exponentformat="none"),
+        "yaxis": axis(
+            "Acceleration [m/s²]",
+            type="log",
+            dtick=1 if is_wide else "D2",
+            minorloglabels="complete",
+            exponentformat="none",
+        ),
     }
     caption = (
         "What repeats with every turn stands on the whole numbers, like the teeth of a comb: that is the "
@@ -80,7 +94,7 @@ def _spectrum_figure(orders: Floats, amplitude: Floats) -> Figure:
     return Figure([trace], layout, "Order spectrum", caption, height=250)
 
 
-def _map_figure(times_s: Floats, levels_db: Floats, limits: Limits) -> Figure:
+def _map_figure(times_s: Floats, levels_db: Floats, left_out: Sequence[Stretch], limits: Limits) -> Figure:
     starts = _bin_starts(len(times_s), max(_MOST_CELLS // len(levels_db), 1))
     trace = {
         "type": "heatmap",
@@ -95,37 +109,30 @@ def _map_figure(times_s: Floats, levels_db: Floats, limits: Limits) -> Figure:
         "hoverongaps": False,
         "hovertemplate": "order %{y} at %{x:.0f} s: %{z:.0f} dB<extra></extra>",
     }
-    layout = {"xaxis": _time_axis(), "yaxis": axis("Order", showgrid=False)}
-    caption = "A wheel's fault is a level stripe through the whole run. A patch belongs to the track."
-    return Figure([trace], layout, "Orders through the run", caption, height=270)
+    layout = {**_HATCHED, "xaxis": _time_axis(), "yaxis": axis("Order", showgrid=False)}
+    caption = "A stripe through the whole run is the wheel. A patch is the track."
+    return Figure([trace, _hatching(left_out)], layout, "Orders through the run", caption, height=270)
 
 
-def _signal_figure(times_s: Floats, sensor: WheelEvidence) -> Figure:
+def _signal_figure(times_s: Floats, signal_range: Floats, left_out: Sequence[Stretch]) -> Figure:
     starts = _bin_starts(len(times_s), _MOST_TIMES)
-    low = np.fmin.reduceat(sensor.signal_range[0], starts)
-    high = np.fmax.reduceat(sensor.signal_range[1], starts)
+    low = np.fmin.reduceat(signal_range[0], starts)
+    high = np.fmax.reduceat(signal_range[1], starts)
     # A line that zigzags between the extremes looks like the signal itself, and breaks at its gaps.
     signal = {
         "x": times_s[starts].repeat(2),
         "y": np.column_stack([low, high]).ravel(),
         "mode": "lines",
         "line": {"color": BLUE, "width": 1},
-        "showlegend": False,
         "hovertemplate": "%{x:.1f} s: %{y:.1f} m/s²<extra></extra>",
     }
-    layout = {
-        "showlegend": False,
-        "xaxis": _time_axis(),
-        "yaxis": axis("Acceleration [m/s²]"),
-        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
-    }
-    left_out = [stretch for stretch in sensor.stretches if stretch.left_out_because]
+    layout = {**_HATCHED, "xaxis": _time_axis(), "yaxis": axis("Acceleration [m/s²]")}
     caption = "Hatched stretches were left out." if left_out else ""
     return Figure([signal, _hatching(left_out)], layout, "Vertical acceleration", caption, height=270)
 
 
 def _hatching(stretches: Sequence[Stretch]) -> dict[str, Any]:
-    longest = sorted(stretches, key=lambda stretch: stretch.start_s - stretch.end_s)[: _MOST_TIMES // 4]
+    longest = sorted(stretches, key=lambda stretch: stretch.start_s - stretch.end_s)[:_MOST_HATCHED]
     edges = np.array(sorted((stretch.start_s, stretch.end_s) for stretch in longest), dtype=float)
     return {
         "x": edges.ravel().repeat(2),
@@ -147,7 +154,7 @@ def _stretches_table(stretches: Sequence[Stretch]) -> Table:
     reasons = sorted(by_reason, key=lambda reason: (reason is not None, -seconds[reason]))
     rows = [
         (
-            f"Left out: {reason}" if reason else "Used",
+            f"Left out. {reason}" if reason else "Used",
             duration(seconds[reason]),
             f"{seconds[reason] / (sum(seconds.values()) or 1):.0%}",
             first_of([f"{s.start_s:.1f}–{s.end_s:.1f}" for s in by_reason[reason]], 5, ", ") or None,

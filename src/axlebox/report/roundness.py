@@ -13,6 +13,7 @@ from axlebox.vehicle import Limits
 
 _MOST_ANGLES = 720
 _HEIGHT = 350
+_SHADE = {"fillcolor": GRID, "opacity": 0.6, "layer": "below", "line": {"width": 0}}
 
 
 def roundness_blocks(wheel: WheelMeasurement, limits: Limits) -> list[Block]:
@@ -76,9 +77,7 @@ def outline_figure(wheel: WheelMeasurement, limits: Limits) -> Figure:
             },
         },
     }
-    caption = (
-        f"Much exaggerated: the dotted rings are {ring:g} mm apart, and the middle one is a round wheel."
-    )
+    caption = f"Much exaggerated: the dotted rings are {ring:g} mm apart."
     return Figure(traces, layout, "Outline", caption, _HEIGHT)
 
 
@@ -92,7 +91,7 @@ def orders_figure(wheel: WheelMeasurement, limits: Limits) -> Figure:
     levels = np.array([order.level_db for order in measured], dtype=float)
     tops = [_upper_db(order) for order in known]
     floor = 10 * np.floor(min(*tops, *levels, limit.watch - 10) / 10 - 0.3)
-    last = wheel.orders[-1].order + 0.7
+    first, last = limits.lowest_order - 0.5, wheel.orders[-1].order + 0.7
 
     def colour(order: Order, level: float) -> str:
         if order.order < limits.lowest_order or level < limit.watch:
@@ -135,9 +134,12 @@ def orders_figure(wheel: WheelMeasurement, limits: Limits) -> Figure:
         "showlegend": True,
         "xaxis": axis("Order [waves around the wheel]", range=[0.3, last]),
         "yaxis": axis("Level [dB re 1 µm]", range=[floor, max(*tops, limit.action) + 5]),
-        "shapes": limit_lines(limit, "dB", x0=limits.lowest_order - 0.5, x1=last),
+        "shapes": [
+            {"type": "rect", "x0": 0, "x1": first, "yref": "paper", "y0": 0, "y1": 1, **_SHADE},
+            *limit_lines(limit, "dB", x0=first, x1=last),
+        ],
     }
-    caption = f"Whiskers are 90% intervals. Orders below {limits.lowest_order} are judged by run-out."
+    caption = "Whiskers are 90% intervals. The shaded orders are judged by run-out."
     return Figure(traces, layout, "Order levels", caption, _HEIGHT)
 
 
@@ -173,21 +175,16 @@ def _facts(wheel: WheelMeasurement, limits: Limits) -> Facts:
         flats = ("Flats", "none seen", "")
     else:
         flats = ("Flats", "none", f"{wheel.smallest_flat_mm:.0f} mm would have shown")
-    return Facts(
-        [
-            (
-                "Run-out",
-                shown(wheel.runout_mm, "{:.2f} mm"),
-                f"90%: {interval[0]:.2f} to {interval[1]:.2f} mm" if interval else "",
-            ),
-            ("Strongest polygon", f"order {highest.order}", level_text(highest))
-            if highest
-            else ("Strongest polygon", "none seen", "above the noise"),
-            flats,
-            ("Diameter", shown(wheel.diameter_mm, "{:.0f} mm"), "from speed and rotation"),
-            ("Rotation", shown(wheel.rotation_hz, "{:.2f} Hz"), f"over {counted(wheel.turns, 'turn')}"),
-        ]
-    )
+    spread = f"90%: {interval[0]:.2f} to {interval[1]:.2f}" if interval else ""
+    wave = (f"order {highest.order}", level_text(highest)) if highest else ("none seen", "above the noise")
+    facts = [
+        ("Run-out", shown(wheel.runout_mm, "{:.2f} mm"), spread),
+        ("Strongest wave", *wave),
+        flats,
+        ("Diameter", shown(wheel.diameter_mm, "{:.0f} mm"), "from the speed"),
+        ("Rotation", shown(wheel.rotation_hz, "{:.2f} Hz"), f"over {counted(wheel.turns, 'turn')}"),
+    ]
+    return Facts([fact for fact in facts if fact[1] is not None])
 
 
 def _orders_table(wheel: WheelMeasurement) -> Table:
