@@ -1,5 +1,8 @@
+from .diagnosis import diagnose as diagnose
 from .errors import AxleboxError as AxleboxError
 from .errors import InputError as InputError
+from .io import Setup as Setup
+from .io import read as read
 from .recording import Channel as Channel
 from .recording import Recording as Recording
 from .vehicle import Vehicle as Vehicle

@@ -16,7 +16,11 @@ class NoticeHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        notice(prefix + record.getMessage())
+
+
+def notice(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 def survive_narrow_encodings() -> None:
@@ -28,7 +32,7 @@ def survive_narrow_encodings() -> None:
 def print_error(error: BaseException | str) -> None:
     if isinstance(error, OSError) and error.filename:
         error = f"{error.filename}: {error.strerror}. Check the path and its permissions."
-    print(f"Error: {error}", file=sys.stderr)
+    notice(f"Error: {error}")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None) -> None:

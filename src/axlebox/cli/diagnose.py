@@ -1,3 +1,93 @@
+"""`axlebox diagnose`."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from axlebox.cli import console
+from axlebox.cli.fleet_options import Jobs, Scheduler
+from axlebox.cli.options import Json, Report, vehicle_options, with_options
+from axlebox.cli.reading import Join, reading_options
+from axlebox.errors import AxleboxError
+
+if TYPE_CHECKING:
+    from axlebox.diagnosis import Diagnosis
+    from axlebox.io import Setup
+    from axlebox.vehicle import Vehicle
+
 commands = typer.Typer()
+
+
+@commands.command()
+@with_options(vehicle=vehicle_options, setup=reading_options)
+def diagnose(
+    files: Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.", metavar="FILE...")],
+    vehicle: "Vehicle",
+    setup: "Setup",
+    join: Join = False,
+    report: Report = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write the verdicts as a table: .csv, .xlsx or .json."),
+    ] = None,
+    json: Json = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure each wheel and say which need the lathe. Needs no labels and no training."""
+    from axlebox import diagnosis, io
+    from axlebox.fleet.batch import find_recordings, run_batch
+
+    paths = find_recordings(files)
+    for target in (report, output):
+        io.refuse_overwriting(target, paths)
+    work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup)
+    done, failures = [], 0
+    with console.progress_bar("Diagnosing") as progress:
+        if join or len(paths) == 1:
+            outcomes = [work(paths if join else paths[0], progress=progress)]
+        else:
+            outcomes = (
+                outcome
+                for _, outcome in run_batch(work, paths, jobs=jobs, scheduler=scheduler, progress=progress)
+            )
+        for outcome in outcomes:
+            if isinstance(outcome, AxleboxError):
+                console.print_error(outcome)
+                failures += 1
+                continue
+            done.append(outcome if report else outcome.model_copy(update={"evidence": None}))
+            if json:
+                print(outcome.model_dump_json(ensure_ascii=True), flush=True)
+            else:
+                print_diagnosis(outcome)
+    if done and output:
+        io.write_table([row for one in done for row in one.rows()], output)
+    if done and report:
+        from axlebox.report import write_diagnosis_report
+
+        write_diagnosis_report(done, report)
+        console.notice(f"The report is {report}")
+    if failures:
+        raise typer.Exit(console.BAD_INPUT)
+
+
+def print_diagnosis(diagnosis: "Diagnosis") -> None:
+    for note in diagnosis.notes:
+        console.notice(f"Warning: {note}")
+    rows = [
+        (row["part"], row["state"], _runout(row), row["dominant_order"], row["reasons"])
+        for row in diagnosis.rows()
+    ]
+    title = (
+        f"{diagnosis.file}: {diagnosis.duration_s:.0f} s at {diagnosis.rate_hz:g} Hz, {diagnosis.origin} data"
+    )
+    console.print_table(("Wheel", "State", "Run-out [mm]", "Order", "Why"), rows, title=title)
+
+
+def _runout(row: dict) -> str | None:
+    if row["runout_mm"] is None:
+        return None
+    return f"{row['runout_mm']:.2f} ({row['runout_low_mm']:.2f}-{row['runout_high_mm']:.2f})"

@@ -1,6 +1,6 @@
 """What a diagnosis finds. Measurements stand apart from verdicts, so that new limits can judge old runs."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -111,3 +111,33 @@ class Diagnosis(Result):
         """The worst state of any wheel or wheelset."""
         states = [wheel.state for wheel in self.wheels] + [wheelset.state for wheelset in self.wheelsets]
         return min(states, key=WORST_FIRST.index, default="unassessed")
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One flat row for each wheel and each wheelset, all with the same columns."""
+        rows = [_wheel_row(wheel) for wheel in self.wheels] + [_wheelset_row(axle) for axle in self.wheelsets]
+        return [dict.fromkeys(_COLUMNS) | {"file": self.file, "origin": self.origin} | row for row in rows]
+
+
+_COLUMNS = (
+    "file", "origin", "part", "state", "reasons", "runout_mm", "runout_low_mm", "runout_high_mm", "dominant_order",
+    "amplitude_mm", "level_db", "uncertainty_db", "flats", "longest_flat_mm", "rotation_hz",
+    "diameter_difference_mm", "difference_low_mm", "difference_high_mm",
+)  # fmt: skip
+
+
+def _wheel_row(wheel: Wheel) -> dict[str, Any]:
+    row = wheel.model_dump(include={"state", "runout_mm", "dominant_order", "rotation_hz"})
+    row |= {"part": wheel.wheel, "reasons": " ".join(wheel.reasons)}
+    if wheel.runout_interval_mm:
+        row["runout_low_mm"], row["runout_high_mm"] = wheel.runout_interval_mm
+        row["flats"] = len(wheel.flats)
+        row["longest_flat_mm"] = max((flat.length_mm for flat in wheel.flats), default=None)
+    if wheel.dominant_order:
+        row |= wheel.orders[wheel.dominant_order - 1].model_dump(exclude={"order", "significant"})
+    return row
+
+
+def _wheelset_row(wheelset: Wheelset) -> dict[str, Any]:
+    row = wheelset.model_dump(include={"state", "diameter_difference_mm"})
+    row["difference_low_mm"], row["difference_high_mm"] = wheelset.interval_mm or (None, None)
+    return row | {"part": f"axle {wheelset.axle}", "reasons": " ".join(wheelset.reasons)}

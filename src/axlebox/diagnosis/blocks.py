@@ -1,0 +1,42 @@
+"""Cutting a run into blocks of about a minute, the same however it was read."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from axlebox.recording import Recording
+
+BLOCK_S = 60.0
+"""Long enough to average a few hundred turns, and short enough for the track to stay much the same."""
+
+
+def blocks_of(pieces: Iterable[Recording]) -> Iterator[Recording]:
+    """Blocks of `BLOCK_S` from consecutive pieces. The last takes the rest, up to half as much again."""
+    waiting: list[Recording] = []
+    for piece in pieces:
+        if waiting and piece.offset_s - waiting[-1].offset_s - waiting[-1].duration_s > 0.5 / piece.rate_hz:
+            yield _joined(waiting)
+            waiting = []
+        waiting.append(piece)
+        length = round(BLOCK_S * piece.rate_hz)
+        if sum(part.n_times for part in waiting) > 1.5 * length:
+            rest = _joined(waiting)
+            while rest.n_times > 1.5 * length:
+                yield rest.cut(0, length)
+                rest = rest.cut(length, rest.n_times)
+            waiting = [rest]
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(pieces: list[Recording]) -> Recording:
+    if len(pieces) == 1:
+        return pieces[0]
+    arrays = {
+        name: np.concatenate([getattr(piece, name) for piece in pieces], axis=-1)
+        for name in ("samples", "speed", "tacho_turns")
+        if getattr(pieces[0], name) is not None
+    }
+    notes = tuple(dict.fromkeys(note for piece in pieces for note in piece.notes))
+    return replace(pieces[0], **arrays, notes=notes)

@@ -1,0 +1,80 @@
+"""Which parts of a block can be measured, and why the others cannot. Time runs in cells of a tenth of a second."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from axlebox.arrays import Bools, Floats
+from axlebox.io import Damage
+from axlebox.recording import KMH, STANDARD_GRAVITY, Recording
+
+SLOWEST_KMH = 8.0
+STANDSTILL = f"The vehicle stood still or ran below {SLOWEST_KMH:g} km/h."
+
+_CELL_S = 0.1
+_BRIDGED_CELLS = (
+    6  # The angle is carried across damage this short; only the turns that touch it are left out.
+)
+_STILL = 0.02  # Vibration under this share of the block's usual level is standstill, whatever the speed says.
+_DAMAGE = {
+    "gap": "Samples are missing.",
+    "dead": "The sensor is dead. Check it and its cable.",
+    "stuck": "The sensor is stuck at one value. Check it and its cable.",
+    "clipped": "The sensor clips, so the hardest blows are cut off. Use a wider range.",
+    "duplicate": "The channel is a copy of another. Check the logger's wiring and set-up.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """`excuses` holds, for each channel and cell, why it cannot be used; "" where it can."""
+
+    cell: int
+    excuses: dict[str, np.ndarray]
+
+    def usable(self, name: str) -> Bools:
+        return self.excuses[name] == ""
+
+    def clips_throughout(self, name: str) -> bool:
+        """Whether blows clip on most turns for some seconds. Leaving those out would leave out the fault."""
+        clipped = ndimage.maximum_filter1d(self.excuses[name] == _DAMAGE["clipped"], 5).astype(float)
+        return bool(clipped.any() and ndimage.uniform_filter1d(clipped, 50).max() > 0.7)
+
+
+def check_block(block: Recording, names: list[str], damage: list[Damage]) -> Checked:
+    cell = max(round(_CELL_S * block.rate_hz), 1)
+    starts = np.arange(0, block.n_times, cell)
+    slow = (
+        np.zeros(len(starts), bool)
+        if block.speed is None
+        else np.abs(block.speed[starts]) < SLOWEST_KMH * KMH
+    )
+    excuses = {}
+    for name in names:
+        excuse = np.full(len(starts), "", object)
+        signal = block.signal(name)
+        swing = np.nan_to_num(np.fmax.reduceat(signal, starts) - np.fmin.reduceat(signal, starts))
+        excuse[ndimage.maximum_filter1d(swing, 11) < _STILL * np.quantile(swing, 0.75)] = STANDSTILL
+        excuse[slow] = STANDSTILL
+        excuse[~np.isfinite(np.add.reduceat(signal, starts))] = _DAMAGE["gap"]
+        for found in damage:
+            if found.channel == name:
+                excuse[found.first // cell : (found.stop - 1) // cell + 1] = _DAMAGE[found.kind]
+        excuses[name] = excuse
+    return Checked(cell, excuses)
+
+
+def running_spans(usable: Bools) -> list[tuple[int, int]]:
+    """First and stop cell of each span of usable cells, joined across short damage."""
+    edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
+    apart = edges[1:, 0] - edges[:-1, 1] > _BRIDGED_CELLS
+    firsts, stops = edges[np.r_[True, apart][: len(edges)], 0], edges[np.r_[apart, True][: len(edges)], 1]
+    return list(zip(firsts.tolist(), stops.tolist(), strict=True))
+
+
+def upright(signal: Floats, damaged: Bools) -> Floats:
+    """The signal about its mean, silent where `damaged`, and turned over if it reads gravity upside down."""
+    mean = signal[~damaged].mean() if damaged.any() else signal.mean()
+    centred = np.where(damaged, 0, signal - mean).astype(np.float32)
+    return -centred if abs(mean + STANDARD_GRAVITY) < 0.3 * STANDARD_GRAVITY else centred

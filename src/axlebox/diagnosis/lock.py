@@ -1,0 +1,29 @@
+"""Whether a tracked rotation can be believed."""
+
+from axlebox.dsp.rotation.tracking import FEWEST_TURNS, Rotation
+
+TOO_SHORT = f"The wheel made fewer than {FEWEST_TURNS} turns in one go. Record for 30 s or more."
+OUT_OF_STEP = "The rotation was lost here."
+NO_LOCK = (
+    "No pattern repeats with the wheel's rotation. Check the speed and the diameter, or record for longer."
+)
+NEEDS_SPEED = "The signal does not settle the wheel's rotation. Add a speed column, or give --speed-kmh."
+FEW_LINES = (
+    "Too few orders show to confirm the rotation, so their numbers rest on the speed and diameter given."
+)
+
+# Alignment makes some lines out of pure noise: it reaches an evidence of about 15, and one line of 50.
+_MANY_LINES = 24.0
+_STRONG_LINE = 100.0
+
+
+def judge_lock(rotation: Rotation, *, guided: bool) -> tuple[bool, str]:
+    """Whether to measure on this angle, and what then keeps the wheel from being cleared ("" for nothing)."""
+    if rotation.angle.turns[-1] < FEWEST_TURNS and guided:
+        return False, TOO_SHORT
+    if rotation.multiple == 1 and rotation.in_step.sum() >= FEWEST_TURNS - 2:
+        if rotation.evidence > _MANY_LINES:
+            return True, ""
+        if guided and rotation.line_snr.max() > _STRONG_LINE:
+            return True, FEW_LINES
+    return False, NO_LOCK if guided else NEEDS_SPEED

@@ -1,0 +1,89 @@
+"""The plots' view of a run, gathered block by block and thinned to a bounded size."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.diagnosis.axle_log import AxleLog, WheelLog
+from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
+from axlebox.diagnosis.roundness.gauge import SPECTRUM_TURNS, Reading
+from axlebox.diagnosis.roundness.outline import level_db
+from axlebox.recording import Recording
+
+_MOST_POINTS = 1200
+_MOST_SPANS = 60
+_MOST_STRETCHES = 200
+
+
+@dataclass
+class Overview:
+    """Rows of `_points` are time, logged speed, then each channel's lowest values, then its highest."""
+
+    names: list[str]
+    _points: list[Floats] = field(default_factory=list)
+    _step: int = 0
+
+    def add(self, block: Recording) -> None:
+        self._step = self._step or max(block.n_times // _MOST_POINTS, 1)
+        starts = np.arange(0, block.n_times, self._step)
+        signals = [block.signal(name) for name in self.names]
+        speed = np.full(len(starts), np.nan) if block.speed is None else np.abs(block.speed[starts])
+        extremes = [bound.reduceat(signal, starts) for bound in (np.fmin, np.fmax) for signal in signals]
+        self._points.append(np.array([block.offset_s + starts / block.rate_hz, speed, *extremes]))
+        if sum(points.shape[1] for points in self._points) > 2 * _MOST_POINTS:
+            points, n_signals = np.hstack(self._points), len(self.names)
+            pairs = np.arange(0, points.shape[1], 2)
+            lowest = np.fmin.reduceat(points[2 : 2 + n_signals], pairs, axis=1)
+            highest = np.fmax.reduceat(points[2 + n_signals :], pairs, axis=1)
+            self._points, self._step = [np.vstack([points[:2, ::2], lowest, highest])], 2 * self._step
+
+    def evidence(self, axles: list[AxleLog], readings: dict[str, Reading]) -> Evidence:
+        times_s, logged_speed, *extremes = np.hstack(self._points)
+        ranges = dict(
+            zip(self.names, np.reshape(extremes, (2, len(self.names), -1)).swapaxes(0, 1), strict=True)
+        )
+        wheels = {
+            wheel.name: _wheel_evidence(wheel, readings.get(wheel.name), ranges[wheel.channel.name])
+            for axle in axles
+            for wheel in axle.wheels
+        }
+        return Evidence(times_s, logged_speed, _tracked_speed(axles, times_s), wheels)
+
+
+def _tracked_speed(axles: list[AxleLog], times_s: Floats) -> Floats:
+    """The best tracked axle's rotation, as speed on the nominal diameter."""
+    tracked = max(axles, key=lambda axle: len(axle.rotation), default=None)
+    if tracked is None or not tracked.rotation:
+        return np.full(len(times_s), np.nan)
+    ends = [np.array([[span[0, 0] - 0.1, span[0, -1] + 0.5], [np.nan, np.nan]]) for span in tracked.rotation]
+    spans = [
+        np.hstack([end[:, :1], span, end[:, 1:]]) for end, span in zip(ends, tracked.rotation, strict=True)
+    ]
+    at_s, rotation_hz = np.hstack(spans)
+    return np.interp(times_s, at_s, rotation_hz) * np.pi * tracked.vehicle.wheelset.diameter_mm / 1e3
+
+
+def _wheel_evidence(wheel: WheelLog, reading: Reading | None, signal_range: Floats) -> WheelEvidence:
+    stretches = _thinned(wheel.stretches)
+    if reading is None:
+        return WheelEvidence(None, None, None, None, stretches, signal_range)
+    starts = np.arange(0, len(reading.span_times_s), -(-len(reading.span_times_s) // _MOST_SPANS))
+    known = np.add.reduceat(np.isfinite(reading.spans), starts, axis=1, dtype=float)
+    spans = np.add.reduceat(np.nan_to_num(reading.spans), starts, axis=1) / np.where(known > 0, known, np.nan)
+    first = SPECTRUM_TURNS // 2
+    orders = np.arange(first, len(reading.spectrum)) / SPECTRUM_TURNS
+    spectrum = np.sqrt(reading.spectrum[first:])
+    return WheelEvidence(
+        orders, spectrum, reading.span_times_s[starts], level_db(spans), stretches, signal_range
+    )
+
+
+def _thinned(stretches: list[Stretch]) -> tuple[Stretch, ...]:
+    """Keep the longest, and let each take over the shorter ones that follow it."""
+    lengths = np.array([stretch.end_s - stretch.start_s for stretch in stretches])
+    kept = [stretches[index] for index in sorted(np.argsort(-lengths)[:_MOST_STRETCHES])]
+    edges = [stretches[0].start_s, *(stretch.start_s for stretch in kept[1:]), stretches[-1].end_s]
+    return tuple(
+        Stretch(*edges[index : index + 2], stretch.left_out_because) for index, stretch in enumerate(kept)
+    )

@@ -1,0 +1,1 @@
+"""A wheel's shape in millimetres, from its vertical acceleration."""

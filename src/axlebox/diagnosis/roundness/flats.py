@@ -1,0 +1,142 @@
+"""Flats: dips in the outline that are short, at one angle, and as deep as their length implies."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+from axlebox.arrays import Complexes, Floats
+from axlebox.dsp.orders import power
+from axlebox.jit import kernel
+from axlebox.mechanics.axle_response import Seat, contact_stiffness, rail_receptance
+from axlebox.vehicle.description import Wheelset
+
+_LENGTHS = np.geomspace(0.009, 0.16, 49)
+_SHORTEST = 0.013  # Below this a dip is no deeper than ordinary roughness.
+_POINTS = 1024
+_FOUND = 17.0  # Chance passes this score about once in 50,000 wheels.
+_MOST_FLATS = 8
+_RAIL_MASS = 70.0  # The part of the rail that moves with a blow [kg].
+_RAIL_RADIATION = 60e3  # Damping by the waves that leave along the rail [N·s/m].
+
+
+class FoundFlat(NamedTuple):
+    """`felt` and `shape` are its orders [µm], as the axle feels them and as a gauge would see them."""
+
+    length: float
+    turns: float
+    rounded: bool
+    felt: Complexes
+
+
+def flat_outline(length: float, rounded: bool, radius: float, distance: Floats) -> Floats:
+    """Depth [m] at `distance` [m] from the middle of a fresh chord, or of a flat worn to a raised cosine."""
+    across = np.minimum(np.abs(2 * distance / length), 1)
+    return length**2 / (8 * radius) * (np.cos(np.pi / 2 * across) ** 2 / 2 if rounded else 1 - across**2)
+
+
+@dataclass(frozen=True, eq=False)
+class FlatShapes:
+    """The orders [µm] that flats at angle 0 would show at this speed, (2, n_lengths, n_orders), fresh ones first.
+
+    A wheel cannot follow a long flat down: it leaves the rail. The shapes come from a small model of that.
+    """
+
+    orders: Complexes
+    circumference: float
+    speed: float
+
+    @classmethod
+    def on(cls, seat: Seat, wheelset: Wheelset, rotation_hz: float, n_orders: int) -> "FlatShapes":
+        radius, load = wheelset.diameter_mm / 2e3, wheelset.axle_load / 2
+        circumference = 2 * np.pi * radius
+        distance = (np.arange(_POINTS // 4) - _POINTS // 16) * circumference / _POINTS
+        lengths = _LENGTHS[:, None]
+        # The wheel pivots on each end of a chord in turn, so its centre falls to a cusp.
+        fresh = np.maximum(lengths / 2 - np.abs(distance), 0) ** 2 / (2 * radius)
+        dips = np.vstack([fresh, [flat_outline(length, True, radius, distance) for length in _LENGTHS]])
+        track = 1 / rail_receptance(np.array([20.0]), seat)[0]
+        damping = track.imag / (2 * np.pi * 20) + _RAIL_RADIATION
+        contact = contact_stiffness(load, radius)
+        step_s = 1 / (rotation_hz * _POINTS)
+        _felt_dips(dips, step_s, load, contact, wheelset.mass / 2, track.real, damping)
+        numbers = np.arange(1, n_orders + 1)
+        patch = 1 / (1 + (numbers / circumference * 0.016) ** 2)  # The contact patch evens out shorter waves.
+        centred = np.exp(2j * np.pi * numbers / 16) * patch * (-2e6 / _POINTS)
+        orders = fft.rfft(dips, _POINTS)[:, 1 : n_orders + 1] * centred
+        return cls(orders.reshape(2, len(_LENGTHS), n_orders), circumference, rotation_hz * circumference)
+
+    def find(self, orders: Complexes, noise: Floats) -> tuple[list[FoundFlat], float | None]:
+        """The flats in a wheel's `orders` [µm], and the shortest length [m] that would have shown."""
+        known = np.isfinite(noise)
+        rest, found = orders * known, list[FoundFlat]()
+        searched = np.ones(_POINTS, bool)
+        while len(found) < _MOST_FLATS:
+            level = _local_level(rest, noise)
+            scores = self._scores(rest, level) * searched
+            if scores.max() < _FOUND:
+                break
+            flat = self._fit(rest, level, noise, int(scores.argmax()))
+            if flat.length < _SHORTEST or any(flat.length < 0.4 * other.length for other in found):
+                break
+            found.append(flat)
+            rest = rest - flat.felt * known
+            # The landing rings on for some milliseconds, and no model gets all of that right.
+            behind = ((np.arange(_POINTS) / _POINTS - flat.turns + 0.5) % 1 - 0.5) * self.circumference
+            searched &= (behind < -flat.length - 0.02) | (behind > flat.length + 0.02 + 0.004 * self.speed)
+        expected = np.minimum(power(self.orders) / level, 2).sum(axis=-1).min(axis=0)
+        shown = _LENGTHS[expected > 1.3 * _FOUND]
+        return found, max(float(shown[0]), _SHORTEST) if len(shown) else None
+
+    def _scores(self, orders: Complexes, level: Floats) -> Floats:
+        """At each angle, the best matched filter's power over chance. No single order can make it large."""
+        white = orders / np.sqrt(np.maximum(level, power(orders) / 2.5))
+        shapes = self.orders[:, 4::4].reshape(-1, len(orders)) / np.sqrt(level)
+        shapes /= np.maximum(np.abs(shapes), np.abs(shapes).max(axis=1, keepdims=True) / 3 + 1e-20)
+        matched = fft.ifft(np.pad(shapes.conj() * white, ((0, 0), (1, 0))), _POINTS, norm="forward")
+        return (power(matched) / (power(shapes) @ power(white) + 1e-20)[:, None]).max(axis=0)
+
+    def _fit(self, orders: Complexes, level: Floats, noise: Floats, near: int) -> FoundFlat:
+        turns = (near + np.arange(-24, 12, 0.5)) / _POINTS
+        known = np.isfinite(noise)
+        shifts = np.exp(-2j * np.pi * np.outer(turns, np.arange(1, len(orders) + 1)))
+        seen = (orders * shifts.conj())[:, known].astype(np.complex64)
+        scale = (noise + 0.15 * level)[known].astype(np.float32)
+        shapes = self.orders[:, :, None, known].astype(np.complex64)
+        cost = np.log1p(power(seen - shapes) / scale).sum(axis=-1)
+        rounded, length, place = np.unravel_index(cost.argmin(), cost.shape)
+        felt = self.orders[rounded, length] * shifts[place]
+        return FoundFlat(float(_LENGTHS[length]), float(turns[place] % 1), bool(rounded), felt)
+
+
+def _local_level(orders: Complexes, noise: Floats) -> Floats:
+    """The usual power of the orders around each one; infinite where it is unknown."""
+    known = np.isfinite(noise)
+    level = np.full(len(orders), np.inf)
+    median = ndimage.median_filter(power(orders[known]), 15, mode="reflect") / np.log(2)
+    level[known] = np.maximum(ndimage.uniform_filter1d(median, 5), noise[known])
+    return level
+
+
+@kernel()
+def _felt_dips(
+    dips: Floats, step_s: float, load: float, contact: float, mass: float, stiffness: float, damping: float
+) -> None:
+    """Replace each dip with the one that a linear spring in constant contact would need for the same force."""
+    squeeze = 1.5 * load / contact
+    substeps = int(step_s / 4e-5) + 1
+    step = step_s / substeps
+    for dip in dips:
+        wheel = wheel_speed = rail = rail_speed = lost = 0.0
+        for i in range(len(dip) - 1):
+            felt = lost / contact + rail - wheel
+            for substep in range(substeps):
+                depth = dip[i] + (dip[i + 1] - dip[i]) * substep / substeps
+                pressed = max(1.0 + (rail - wheel - depth) / squeeze, 0.0)
+                lost = load * (1.0 - pressed * np.sqrt(pressed))
+                wheel_speed -= lost / mass * step
+                rail_speed += (lost - stiffness * rail - damping * rail_speed) / _RAIL_MASS * step
+                wheel += wheel_speed * step
+                rail += rail_speed * step
+            dip[i] = felt

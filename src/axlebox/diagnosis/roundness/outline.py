@@ -1,0 +1,99 @@
+"""A reading in the depot's terms: levels, outline and run-out, each with its uncertainty."""
+
+import numpy as np
+from scipy import fft
+
+from axlebox.arrays import Complexes, Floats
+from axlebox.diagnosis.results import Z90, Flat, Order, WheelMeasurement
+from axlebox.diagnosis.roundness.flats import flat_outline
+from axlebox.diagnosis.roundness.gauge import N_ORDERS, Reading
+from axlebox.dsp.orders import power
+
+SIGNIFICANT = 8.0
+"""Power over noise from which an order counts as seen. Chance passes it about once in a thousand orders."""
+
+_POINTS = 720
+_N_DRAWS = 100
+_FLAT_DOUBT = 0.3  # Relative error of a flat's depth, which goes with its length squared.
+_DB = 20 / np.log(10)
+
+
+def level_db(amplitude_um: Floats) -> Floats:
+    """RMS re 1 µm of a wave of this amplitude.
+
+    >>> round(float(level_db(np.array(100.0))), 1)
+    37.0
+    """
+    return _DB * np.log(amplitude_um / np.sqrt(2) + 1e-9)
+
+
+def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
+    """The measurement of a wheel of nominal `radius` [m]."""
+    noise, doubt = reading.noise[:N_ORDERS], reading.doubt[:N_ORDERS]
+    known = np.isfinite(noise)
+    # The axle feels less of a flat than a gauge does, so each flat is taken out and put back in its true shape.
+    smooth = known * (reading.orders - sum(flat.felt for flat in reading.flats))[:N_ORDERS]
+    dips = np.zeros(_POINTS)
+    for flat in reading.flats:
+        distance = ((np.arange(_POINTS) / _POINTS - flat.turns + 0.5) % 1 - 0.5) * 2 * np.pi * radius
+        dips = np.minimum(dips, -1e6 * flat_outline(flat.length, flat.rounded, radius, distance))
+    of_flats = fft.rfft(dips)[1 : N_ORDERS + 1] * (2 / _POINTS)
+
+    noise = np.where(known, noise, 0)
+    kept = np.maximum(1 - noise / (power(smooth) + 1e-12), 0)
+    outline = _outline(smooth * np.sqrt(kept) * (kept > 0.5)) + dips
+    runout = np.ptp(outline)
+    rng = np.random.default_rng(0)
+    scatter = rng.normal(size=(_N_DRAWS, 2 * N_ORDERS)).view(complex) * np.sqrt(
+        noise * np.maximum(kept, 0.5) / 2
+    )
+    gains = np.exp(np.sqrt(doubt) * rng.normal(size=(_N_DRAWS, 1)))
+    depths = np.exp(_FLAT_DOUBT * rng.normal(size=(_N_DRAWS, 1)))
+    low, high = np.quantile(
+        np.ptp(_outline(smooth * kept * gains + scatter) + dips * depths, axis=1), [0.05, 0.95]
+    )
+
+    amplitudes = zip(smooth + of_flats, noise + 0.4 * power(of_flats), doubt, known, strict=True)
+    return WheelMeasurement(
+        wheel=wheel,
+        rotation_hz=round(reading.rotation_hz, 4),
+        turns=reading.turns,
+        runout_mm=_mm(runout),
+        runout_interval_mm=(_mm(min(low, runout)), _mm(max(high, runout))),
+        orders=tuple(_order(number, *values) for number, values in enumerate(amplitudes, 1)),
+        flats=tuple(
+            Flat(length_mm=round(1e3 * flat.length, 1), angle_deg=round(360 * flat.turns, 1))
+            for flat in reading.flats
+        ),
+        smallest_flat_mm=reading.smallest_flat and round(1e3 * reading.smallest_flat, 1),
+        outline_mm=tuple(np.round((outline - outline.mean())[::2] / 1e3, 4).tolist()),
+    )
+
+
+def _order(number: int, value: complex, noise: float, doubt: float, known: bool) -> Order:
+    if not known:
+        return Order(order=number)
+    squared = abs(value) ** 2
+    significant = squared > SIGNIFICANT * noise
+    if significant:
+        amplitude = np.sqrt(squared - noise / 2)
+        uncertainty = _DB * Z90 * np.sqrt(noise / (2 * amplitude**2) + doubt)
+    else:
+        amplitude = np.sqrt(max(squared - noise, noise / 4))
+        ceiling = np.sqrt(squared) + Z90 * np.sqrt(noise / 2 + doubt * squared)
+        uncertainty = _DB * np.log(ceiling / amplitude)
+    return Order(
+        order=number,
+        amplitude_mm=round(float(amplitude) / 1e3, 6),
+        level_db=round(float(level_db(amplitude)), 2),
+        uncertainty_db=round(float(uncertainty), 2),
+        significant=bool(significant),
+    )
+
+
+def _outline(orders: Complexes) -> Floats:
+    return fft.irfft(np.insert(orders, 0, 0, axis=-1), _POINTS) * (_POINTS / 2)
+
+
+def _mm(microns: float) -> float:
+    return round(float(microns) / 1e3, 4)

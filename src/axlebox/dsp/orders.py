@@ -1,0 +1,137 @@
+"""Signals against the wheel's angle instead of time."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from axlebox.arrays import Complexes, Floats
+from axlebox.errors import InputError
+from axlebox.jit import kernel
+
+POINTS_PER_ORDER = 3.2
+"""Grid points a turn for each order wanted. Aliases then stay 27 dB down at the top order, 77 dB at a third of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class AngleGrid:
+    """Signals on even steps of angle: `values` is (n_signals, n_turns, n_points), from angle 0.
+
+    Each sample is spread over its neighbours with a cubic B-spline. Unlike interpolation, that filters out
+    what the grid cannot hold, at any speed, and its droop is known exactly.
+    """
+
+    values: Floats
+
+    @classmethod
+    def of(cls, signals: Floats, turns: Floats, n_points: int) -> Self:
+        """Grid `signals` (n_signals, n_times), given the rising angle `turns` (n_times,) of each sample."""
+        n_turns = max(int(turns[-1]), 0)
+        grid = np.zeros((len(signals), n_turns * n_points), np.float32)
+        position = np.ascontiguousarray(turns, np.float64)
+        for signal, row in zip(signals, grid, strict=True):
+            _spread(np.ascontiguousarray(signal, np.float32), position, float(n_points), row)
+        return cls(grid.reshape(len(signals), n_turns, n_points))
+
+    @property
+    def n_turns(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def n_points(self) -> int:
+        return self.values.shape[2]
+
+    @property
+    def highest_order(self) -> int:
+        return int(self.n_points / POINTS_PER_ORDER)
+
+    def by_turn(self) -> Complexes:
+        """Complex amplitude of orders 1 and up about each whole turn, (n_signals, n_turns - 1, n_orders).
+
+        Row k is a Hann window over turns k and k + 1. Whole orders do not leak into each other, and
+        whatever lies between them leaks far less than from a single turn.
+        """
+        rising = np.sin(np.pi / 2 * np.arange(self.n_points, dtype=np.float32) / self.n_points) ** 2
+        later = self.values[:, 1:]
+        folded = later + (self.values[:, :-1] - later) * rising
+        orders = np.arange(1, self.highest_order + 1)
+        return fft.rfft(folded)[..., 1 : self.highest_order + 1] * (2 / self.n_points * self._gain(orders))
+
+    def spectra(self, window_turns: int) -> tuple[Floats, Floats]:
+        """Fractional orders (n_lines,) and squared amplitude (n_signals, n_windows, n_lines).
+
+        The windows are Hann, `window_turns` long, and overlap by half.
+        """
+        length = window_turns * self.n_points
+        flat = self.values.reshape(len(self.values), -1)
+        frames = np.lib.stride_tricks.sliding_window_view(flat, length, axis=-1)[:, :: length // 2]
+        orders = np.arange(self.highest_order * window_turns + 1) / window_turns
+        lines = fft.rfft(frames * hann(length))[..., : len(orders)]
+        return orders, power(lines) * (4 / length * self._gain(orders)) ** 2
+
+    def _gain(self, orders: ArrayLike) -> Floats:
+        return (np.sinc(np.asarray(orders) / self.n_points) ** -4).astype(np.float32)
+
+
+def hann(length: int) -> Floats:
+    return np.sin(np.pi / length * np.arange(length, dtype=np.float32)) ** 2
+
+
+def power(values: Complexes) -> Floats:
+    return values.real**2 + values.imag**2
+
+
+def order_spectrum(x: ArrayLike, turns: ArrayLike, *, window_turns: int = 16) -> tuple[Floats, Floats]:
+    """Amplitude against order, so that a wheel's lines stay sharp while its speed changes.
+
+    Parameters
+    ----------
+    x : (n_times,)
+    turns : (n_times,) [turns]
+        The wheel's angle at each sample, as `track_rotation` gives it. Standstill adds nothing.
+    window_turns : int
+        Turns in each averaged window; lines are its inverse apart.
+
+    Returns
+    -------
+    orders, amplitude : (n_lines,)
+        Up to order 80, in the unit of `x`. Orders above half the sample rate mean nothing.
+
+    Examples
+    --------
+    >>> time = np.arange(8000) / 2000
+    >>> turns = 4 * time + 0.5 * time**2
+    >>> orders, amplitude = order_spectrum(3 * np.cos(2 * np.pi * 18 * turns), turns)
+    >>> float(orders[amplitude.argmax()]), round(float(amplitude.max()), 2)
+    (18.0, 3.0)
+    """
+    signal, angle = np.asarray(x, float), np.asarray(turns, float)
+    if signal.ndim != 1 or signal.shape != angle.shape or not np.isfinite([signal, angle]).all():
+        raise InputError("Give one signal and the angle at each of its samples, both without NaN.")
+    covered = np.ptp(angle) if angle.size else 0.0
+    if covered < window_turns:
+        raise InputError(
+            f"The wheel makes {covered:.1f} turns, and a window needs {window_turns}. Record for longer."
+        )
+    orders, squared = AngleGrid.of(signal[None] - signal.mean(), angle - angle[0], 256).spectra(window_turns)
+    return orders, np.sqrt(squared[0].mean(axis=0))
+
+
+@kernel(reorder=True)
+def _spread(signal: Floats, turns: Floats, n_points: float, grid: Floats) -> None:
+    for i in range(1, len(signal) - 1):
+        position = turns[i] * n_points
+        if position < 1.0 or position >= len(grid) - 2:
+            continue
+        cell = np.uint64(position)
+        after = np.float32(position - cell)
+        before = np.float32(1.0) - after
+        share = signal[i] * np.float32((turns[i + 1] - turns[i - 1]) * (n_points / 12.0))
+        first, last = before * before * before, after * after * after
+        second = np.float32(4.0) + np.float32(3.0) * last - np.float32(6.0) * after * after
+        grid[cell - np.uint64(1)] += share * first
+        grid[cell] += share * second
+        grid[cell + np.uint64(1)] += share * (np.float32(6.0) - first - second - last)
+        grid[cell + np.uint64(2)] += share * last

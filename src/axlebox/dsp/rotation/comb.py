@@ -1,0 +1,165 @@
+"""The rate of rotation through time, from the comb of lines that a wheel leaves in the spectrum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from axlebox.arrays import Floats, Ints
+from axlebox.dsp.orders import AngleGrid, hann, power
+from axlebox.jit import kernel
+
+_SCORE_PER_SIGMA = 2.0
+_COST_PER_RATIO_STEP = 0.5
+_COST_PER_CHIRP_STEP = 1.0
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where to look for the comb, relative to a guess of the angle.
+
+    `ratios` bounds the true rate over the guessed one. `chirp` is the most that this ratio may change within
+    one window of `window_turns` guessed turns.
+    """
+
+    ratios: tuple[float, float]
+    chirp: float = 0.0
+    window_turns: int = 8
+
+
+def follow_comb(grid: AngleGrid, search: Search, allowed: Floats | None = None) -> tuple[Floats, Floats]:
+    """The likeliest smooth path of the true rate over the guessed one.
+
+    Parameters
+    ----------
+    grid : whitened signals on the guessed angle
+    allowed : (2, n_turns), optional
+        Narrower bounds on the ratio at each guessed turn; NaN where there are none.
+
+    Returns
+    -------
+    guessed_turns, ratio : (n_windows + 2,)
+        The path at the windows' centres and at both ends.
+    """
+    window = min(search.window_turns, grid.n_turns // 2 * 2)
+    ratio_step = 0.6 / (window * grid.highest_order)
+    chirp_step = 8 * ratio_step  # Half a hop at this chirp moves the ratio by two steps exactly.
+    log_ratios = np.arange(np.log(search.ratios[0]), np.log(search.ratios[1]), ratio_step)
+    n_side = int(np.ceil(search.chirp / chirp_step))
+    chirp_steps = np.arange(-n_side, n_side + 1)
+    score = _comb_scores(grid, window, np.exp(-log_ratios), chirp_steps * chirp_step)
+    centres = (np.arange(len(score)) + 1) * (window // 2)
+    if allowed is not None:
+        low, high = np.log(allowed[:, centres, None])
+        score -= (10 * ((log_ratios < low) | (log_ratios > high)))[:, None].astype(np.float32)
+    # Where one line fits two ratios equally, the nearer to the guess wins.
+    score -= (0.5 * np.abs(log_ratios)).astype(np.float32) * (allowed is None)
+    chirp_index, ratio_index = best_path(score, 2 * chirp_steps, _COST_PER_RATIO_STEP, _COST_PER_CHIRP_STEP)
+    path, end_chirps = log_ratios[ratio_index], chirp_steps[chirp_index[[0, -1]]] * chirp_step
+    to_end = (grid.n_turns + 1 - centres[-1]) / window
+    ends = path[0] - end_chirps[0] / 2, path[-1] + end_chirps[1] * to_end
+    return np.r_[0, centres, grid.n_turns + 1], np.exp(np.r_[ends[0], path, ends[1]])
+
+
+def best_path(score: Floats, slopes: Ints, step_cost: float, slope_cost: float) -> tuple[Ints, Ints]:
+    """Viterbi's path through `score` (n_steps, n_slopes, n_places), which it overwrites.
+
+    A state drifts by its slope before and after each step. Other moves cost in proportion to their size.
+    """
+    path = np.empty((2, len(score)), np.int64)
+    _viterbi(score, slopes.astype(np.int64), np.float32(step_cost), np.float32(slope_cost), path)
+    return path[0], path[1]
+
+
+def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats) -> Floats:
+    """Log-likelihood-like evidence (n_windows, n_chirps, n_periods) for a comb at each period [guessed turns]."""
+    length, n_lines = window * grid.n_points, window * grid.highest_order
+    flat = grid.values.reshape(len(grid.values), -1)
+    n_windows = grid.n_turns // (window // 2) - 1
+    taper = hann(length)
+    # The transform of the log spectrum peaks at each multiple of the period, as far as the taper overlaps itself.
+    lags = np.arange(1, int(0.45 * window / periods.min()) + 1)[:, None] * periods / window
+    weights = np.exp(-((lags / 0.24) ** 2)) * (lags < 0.5)
+    weights = (weights / np.sqrt((weights**2).sum(axis=0) + 1e-4)).astype(np.float32)
+    places = np.minimum(lags, 0.499) * 2 * length
+    score = np.zeros((n_windows, len(chirps), len(periods)), np.float32)
+    frames = np.empty((len(flat), n_windows, length), np.float32)
+    for index, chirp in enumerate(chirps):
+        _dechirp(flat, float(chirp), taper, frames)
+        lines = power(fft.rfft(frames)[..., :n_lines])
+        # The logarithm caps what one strong line, of gear mesh, sleepers or mains, can add.
+        floor = lines.mean(axis=-1, keepdims=True) * 1e-3 + np.float32(1e-30)
+        level = np.exp(ndimage.uniform_filter1d(np.log(lines + floor), 8 * window, axis=-1))
+        excess = np.log1p(lines / (2 * level)).sum(axis=0)
+        excess -= excess.mean(axis=-1, keepdims=True)
+        excess *= (
+            _SCORE_PER_SIGMA * length / (np.sqrt(n_lines / 2) * (excess.std(axis=-1, keepdims=True) + 1e-9))
+        )
+        _sum_multiples(fft.irfft(excess, 2 * length), places, weights, index, score)
+    return score
+
+
+@kernel(reorder=True)
+def _dechirp(signals: Floats, chirp: float, taper: Floats, frames: Floats) -> None:
+    length = len(taper)
+    for i in range(length):
+        offset = i / length - 0.5
+        source = (0.5 + 2.0 * offset / (1.0 + np.sqrt(1.0 + 2.0 * chirp * offset))) * length
+        cell = int(np.floor(source))
+        after = np.float32(source - cell)
+        for signal in range(frames.shape[0]):
+            for frame in range(frames.shape[1]):
+                at = min(max(frame * (length // 2) + cell, 0), signals.shape[1] - 2)
+                value = signals[signal, at] + after * (signals[signal, at + 1] - signals[signal, at])
+                frames[signal, frame, i] = value * taper[i]
+
+
+@kernel(reorder=True)
+def _sum_multiples(cepstra: Floats, places: Floats, weights: Floats, chirp: int, score: Floats) -> None:
+    for frame in range(len(cepstra)):
+        cepstrum, out = cepstra[frame], score[frame, chirp]
+        for multiple in range(len(places)):
+            for period in range(len(out)):
+                if weights[multiple, period] > 0:
+                    cell = np.uint64(places[multiple, period])
+                    after = np.float32(places[multiple, period] - cell)
+                    value = cepstrum[cell] + after * (cepstrum[cell + np.uint64(1)] - cepstrum[cell])
+                    out[period] += weights[multiple, period] * value
+
+
+@kernel()
+def _viterbi(score: Floats, slopes: Ints, step_cost: float, slope_cost: float, path: Ints) -> None:
+    n_steps, n_slopes, n_places = score.shape
+    reach = np.empty((n_slopes, n_places), np.float32)
+    for step in range(1, n_steps):
+        for slope in range(n_slopes):
+            row, best = reach[slope], np.float32(-np.inf)
+            for place in range(n_places):
+                source = min(max(place - slopes[slope], 0), n_places - 1)
+                best = max(best - step_cost, score[step - 1, slope, source])
+                row[place] = best
+            for place in range(n_places - 1, -1, -1):
+                best = max(best - step_cost, row[place])
+                row[place] = best
+        for slope in range(1, n_slopes):
+            for place in range(n_places):
+                reach[slope, place] = max(reach[slope, place], reach[slope - 1, place] - slope_cost)
+        for slope in range(n_slopes - 2, -1, -1):
+            for place in range(n_places):
+                reach[slope, place] = max(reach[slope, place], reach[slope + 1, place] - slope_cost)
+        for slope in range(n_slopes):
+            for place in range(n_places):
+                score[step, slope, place] += reach[slope, min(max(place - slopes[slope], 0), n_places - 1)]
+    for step in range(n_steps - 1, -1, -1):
+        is_last = step == n_steps - 1
+        next_slope = 0 if is_last else path[0, step + 1]
+        target = 0 if is_last else path[1, step + 1] - slopes[next_slope]
+        best = np.float32(-np.inf)
+        for slope in range(n_slopes):
+            for place in range(n_places):
+                value = score[step, slope, place]
+                if not is_last:
+                    value -= np.float32(abs(place + slopes[slope] - target)) * step_cost
+                    value -= np.float32(abs(slope - next_slope)) * slope_cost
+                if value > best:
+                    best, path[0, step], path[1, step] = value, slope, place
