@@ -15,3 +15,5 @@ from .tables import read_table as read_table
 from .text import read_text as read_text
 from .writing import write_recording as write_recording
 from .writing import write_table as write_table
+from .profiles import read_rail_profile as read_rail_profile
+from .profiles import read_wheel_profile as read_wheel_profile

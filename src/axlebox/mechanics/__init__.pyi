@@ -1,0 +1,10 @@
+from .conicity import equivalent_conicity as equivalent_conicity
+from .creep import fastsim as fastsim
+from .geometry import find_contacts as find_contacts
+from .geometry import wheelset_geometry as wheelset_geometry
+from .hertz import hertz_patch as hertz_patch
+from .kalker import kalker_coefficients as kalker_coefficients
+from .profiles import Profile as Profile
+from .profiles import s1002 as s1002
+from .profiles import uic60 as uic60
+from .profiles import worn as worn

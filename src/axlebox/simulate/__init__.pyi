@@ -20,6 +20,7 @@ from .track import Curve as Curve
 from .track import Dips as Dips
 from .track import Track as Track
 from .truth import Truth as Truth
+from .wagon import with_load as with_load
 from .wheel import BearingFault as BearingFault
 from .wheel import Flat as Flat
 from .wheel import Polygon as Polygon

@@ -8,6 +8,7 @@ from axlebox.arrays import Floats
 from axlebox.simulate.excitation import Excitation, Passage
 from axlebox.simulate.metro import MetroModel
 from axlebox.simulate.scenario import Scenario
+from axlebox.simulate.wagon import WagonModel
 from axlebox.vehicle import Vehicle
 
 
@@ -45,4 +46,5 @@ class VehicleModel(Protocol):
 
 MODELS: dict[str, type[VehicleModel]] = {
     "metro": MetroModel,
+    "freight-wagon": WagonModel,
 }

@@ -2,8 +2,48 @@
 
 from typing import Literal
 
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
 from axlebox.vehicle.table import Table
 
 
 class FreightWagon(Table):
+    """A wagon on two three-piece bogies. The payload follows from the axle load.
+
+    Primary values are for one box, and secondary ones for one spring nest. Heights are of the centre of mass
+    above the axles. `wedge_friction` is friction force over spring load. The torque that resists a bogie's
+    turning is `side_bearer_torque` plus `centre_plate_arm` times the load on it. `wheel_wear` runs from 0
+    (new) to 1 (1 mm off the tread, 2 mm off the flange). `wheel_profile` and `rail_profile` name files to use
+    in place of S1002 and UIC60 at 1:40.
+    """
+
     kind: Literal["freight-wagon"]
+    bogie_spacing: float = Field(ge=4, le=30)
+    wheelbase: float = Field(ge=1, le=4)
+    full_axle_load: PositiveFloat
+    body_mass: PositiveFloat
+    body_height: PositiveFloat
+    payload_height: PositiveFloat
+    body_roll_radius: PositiveFloat
+    body_pitch_radius: PositiveFloat
+    bolster_mass: PositiveFloat
+    bolster_yaw_inertia: PositiveFloat
+    side_frame_mass: PositiveFloat
+    side_frame_inertia: PositiveFloat
+    wheelset_spin_inertia: PositiveFloat
+    primary_longitudinal_stiffness: PositiveFloat
+    primary_lateral_stiffness: PositiveFloat
+    primary_horizontal_damping: NonNegativeFloat
+    secondary_longitudinal_stiffness: PositiveFloat
+    secondary_lateral_stiffness: PositiveFloat
+    secondary_vertical_stiffness: PositiveFloat
+    secondary_damping: NonNegativeFloat
+    wedge_friction: float = Field(ge=0, le=1)
+    warp_stiffness: PositiveFloat
+    side_bearer_torque: NonNegativeFloat
+    centre_plate_arm: NonNegativeFloat
+    rail_lateral_stiffness: float = Field(ge=5e6, le=200e6)
+    rail_friction: float = Field(ge=0.02, le=1)
+    wheel_wear: float = Field(ge=0, le=2)
+    wheel_profile: str | None = None
+    rail_profile: str | None = None

@@ -1,0 +1,133 @@
+"""Where a wheel touches its rail, and how a wheelset rolls and rises as it moves across the track."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from axlebox.arrays import Bools, Floats
+from axlebox.mechanics.profiles import MM, TAPE_CIRCLE, Profile
+
+GAUGE = 1435 * MM
+BACK_TO_BACK = 1360 * MM
+SHIFT_STEP = 0.05 * MM
+SHIFTS = np.arange(-900, 401) * SHIFT_STEP
+"""The wheel's shifts from its central place [m], towards its own rail, at which contact is tabulated."""
+
+_FLANGE_ANGLE = np.radians(40)
+_OUT_OF_REACH = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """One zone of a wheel on its rail. Each array is (n_shifts,), at `SHIFTS`.
+
+    Parameters
+    ----------
+    lift : [m]
+        Height of the tape circle above the top of the rail when this zone just touches.
+    angle : [rad]
+        Of the contact plane, positive where it pushes the wheel back to the track's centre.
+    radius_gain : [m]
+        Rolling radius less the radius at the tape circle.
+    on_wheel, on_rail : [m]
+        The contact's place in each profile's own `y`.
+    curvature : [1/m]
+        Across the rail: the gap opens as `curvature` times distance squared.
+    """
+
+    lift: Floats
+    angle: Floats
+    radius_gain: Floats
+    on_wheel: Floats
+    on_rail: Floats
+    curvature: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class WheelsetGeometry:
+    """A rigid wheelset at each lateral offset, positive to the left. Each array is (n_offsets,).
+
+    `roll` [rad] is positive with the left wheel up, and `radius_difference` [m] is left minus right.
+    """
+
+    roll: Floats
+    radius_difference: Floats
+    on_left_flange: Bools
+
+
+def find_contacts(wheel: Profile, rail: Profile, *, softness: float = 15e-6) -> tuple[Contact, Contact]:
+    """Tabulate the tread's and the flange's contact, which may both carry load at once.
+
+    The contact is quasi-elastic: each point counts with weight exp(-gap / `softness`), so the contact moves
+    smoothly where a rigid one would jump. The default, 0.22 of the elastic approach under 70 kN, gives
+    the weights the width of the real patch. Yaw and the wheel's roll against the rail are neglected.
+
+    >>> from axlebox.mechanics import s1002, uic60
+    >>> tread, flange = find_contacts(s1002(), uic60())
+    >>> round(float(SHIFTS[np.argmax(flange.lift > tread.lift)]) * 1000)  # flange clearance [mm]
+    7
+    """
+    gauge_point = (GAUGE - BACK_TO_BACK) / 2 - TAPE_CIRCLE
+    on_rail = np.arange(np.ceil(rail.y[0] / SHIFT_STEP), rail.y[-1] / SHIFT_STEP) * SHIFT_STEP
+    rail_z = np.interp(on_rail, rail.y, rail.z)
+    # With one step for both profiles and the shifts, each shift is a window on the wheel.
+    on_wheel = on_rail[0] + gauge_point - SHIFTS[-1] + np.arange(len(on_rail) + len(SHIFTS) - 1) * SHIFT_STEP
+    wheel_z = np.interp(on_wheel, wheel.y, wheel.z)
+    wheel_angle, rail_angle = (-np.arctan(np.gradient(z, SHIFT_STEP)) for z in (wheel_z, rail_z))
+    on_flange = on_wheel <= on_wheel[(wheel_angle > _FLANGE_ANGLE) & (on_wheel < 0)].max()
+    exists = (on_wheel >= wheel.y[0]) & (on_wheel <= wheel.y[-1])
+
+    def windows(values: Floats) -> Floats:
+        return sliding_window_view(values, len(on_rail))[::-1]
+
+    def contact(zone: Bools) -> Contact:
+        overlap = windows(np.where(zone, wheel_z, -_OUT_OF_REACH)) - rail_z
+        lift = overlap.max(axis=1)
+        rows, points = np.nonzero(overlap > (lift - 9 * softness)[:, None])
+        weights = np.exp((overlap[rows, points] - lift[rows]) / softness)
+        weights /= np.bincount(rows, weights)[rows]
+
+        def mean(values: Floats) -> Floats:
+            return np.bincount(rows, weights * values)
+
+        place, angle = mean(on_rail[points]), mean(rail_angle[points])
+        spread = mean((on_rail[points] - place[rows]) ** 2) + SHIFT_STEP**2 / 12
+        return Contact(
+            lift=lift,
+            angle=angle,
+            radius_gain=mean(windows(wheel_z)[rows, points]),
+            on_wheel=place + gauge_point - SHIFTS,
+            on_rail=place,
+            curvature=softness * np.cos(angle) ** 3 / (2 * spread),
+        )
+
+    return contact(exists & ~on_flange), contact(exists & on_flange)
+
+
+def wheelset_geometry(
+    contacts: tuple[Contact, Contact], offsets: Floats, *, radius: float, diameter_difference: float = 0.0
+) -> WheelsetGeometry:
+    """Set a rigid wheelset down with its centre at each of `offsets` [m].
+
+    `radius` [m] is the wheels' mean, and `diameter_difference` [m] left minus right.
+    """
+    tread, flange = contacts
+    on_flange = flange.lift > tread.lift
+    shifts = SHIFTS[np.abs(SHIFTS) <= SHIFTS[-1]]
+
+    def both_wheels(name: str) -> tuple[Floats, Floats]:
+        left = np.where(on_flange, getattr(flange, name), getattr(tread, name))[-len(shifts) :]
+        return left, left[::-1]
+
+    roll = (np.subtract(*both_wheels("lift")) + diameter_difference / 2) / (
+        GAUGE + sum(both_wheels("on_rail"))
+    )
+    # Roll swings the wheels' feet further than their centre has moved.
+    centres = np.maximum.accumulate(shifts - radius * roll)
+    gains = np.subtract(*both_wheels("radius_gain"))
+    return WheelsetGeometry(
+        roll=np.interp(offsets, centres, roll),
+        radius_difference=np.interp(offsets, centres, gains) + diameter_difference / 2,
+        on_left_flange=np.interp(offsets, centres, on_flange[-len(shifts) :]) > 0.5,
+    )

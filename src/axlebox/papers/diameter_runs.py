@@ -1,0 +1,106 @@
+"""The simulated runs from which the diameter-difference model learns, and a cache for them."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from axlebox import io
+from axlebox.arrays import Floats
+from axlebox.errors import AxleboxError, InputError
+from axlebox.recording import Channel, Recording
+from axlebox.simulate import (
+    Accelerometer,
+    Curve,
+    Flat,
+    Polygon,
+    Scenario,
+    SpeedSensor,
+    Wheel,
+    build_scenario,
+    draw_conditions,
+    simulate,
+    with_load,
+)
+from axlebox.simulate.scenario import AXLES, WHEELS
+from axlebox.simulate.seeds import random_stream
+from axlebox.vehicle import Vehicle
+
+CHANNELS = tuple(f"{wheel}_{direction}" for wheel in WHEELS for direction in "yz")
+WIDEST_MM = 5.0
+SPEEDS_KMH = (40.0, 100.0)
+
+
+def training_scenario(vehicle: Vehicle, seed: int, *, duration_s: float) -> Scenario:
+    """A run in service with a difference drawn for each axle, and what might be mistaken for one."""
+    rng = random_stream(seed, "diameter training")
+    differences = {
+        axle: rng.normal(0, 0.2) if rng.random() < 0.45 else rng.uniform(-WIDEST_MM, WIDEST_MM)
+        for axle in AXLES
+    }
+    scenario = draw_conditions(
+        vehicle,
+        seed,
+        duration_s=duration_s,
+        rate_hz=1000,
+        wdd_mm=differences,
+        wheels={wheel: draw_wheel_fault(rng) for wheel in WHEELS if rng.random() < 0.06},
+        track={"curves": draw_curves(rng, duration_s) if rng.random() < 0.3 else ()},
+        # Wagons often run quite empty or on newly turned wheels, which even draws would seldom give.
+        car={"wheel_wear": 0} if rng.random() < 0.12 else {},
+        **({"speed_kmh": rng.uniform(*SPEEDS_KMH)} if rng.random() < 0.2 else {}),
+    )
+    return (
+        build_scenario(scenario, vehicle=with_load(scenario.vehicle, 0)) if rng.random() < 0.12 else scenario
+    )
+
+
+def draw_wheel_fault(rng: np.random.Generator) -> Wheel:
+    """A polygon, or one time in four a flat."""
+    if rng.random() < 0.25:
+        return Wheel(flats=(Flat(length_mm=rng.uniform(20, 50), rounded=bool(rng.integers(2))),))
+    return Wheel(polygons=(Polygon(order=int(rng.integers(1, 25)), amplitude_mm=rng.uniform(0.03, 0.25)),))
+
+
+def draw_curves(rng: np.random.Generator, duration_s: float) -> tuple[Curve, ...]:
+    """Curves of 400 to 5000 m to either side, from a share of the run to all of it."""
+    curves, start = [], rng.uniform(-400, 400)
+    while start < 28 * duration_s:
+        radius, length = 400 * 12.5 ** rng.random(), rng.uniform(200, 1500)
+        cant_mm = min(11.8 * rng.uniform(50, 80) ** 2 / radius, 150)
+        side = rng.choice((-1, 1))
+        curves.append(
+            Curve(radius_m=side * radius, start_m=start, length_m=length, transition_m=80, cant_mm=cant_mm)
+        )
+        start += length + rng.uniform(0, 1000)
+    return tuple(curves)
+
+
+def true_motion(scenario: Scenario, cache: Path) -> Floats | None:
+    """The accelerations of `CHANNELS`, simulated once and kept in `cache`. None if the wagon derailed."""
+    scenario = build_scenario(scenario, channels=CHANNELS)
+    physics = scenario.model_dump_json(exclude_defaults=True, exclude={"vehicle": {"limits"}})
+    path = cache / f"{hashlib.sha256(physics.encode()).hexdigest()[:20]}.npy"
+    if not path.exists():
+        try:
+            motion = simulate(scenario).truth.clean
+        except InputError:
+            raise
+        except AxleboxError:
+            motion = np.empty(0)
+        with io.atomic_path(path) as scratch:
+            np.save(scratch, motion.astype(np.float16))
+    motion = np.load(path).astype(np.float32)
+    return motion if motion.size else None
+
+
+def record(scenario: Scenario, motion: Floats, sensors: Mapping[str, Accelerometer]) -> Recording:
+    """What these sensors would have stored of `motion`, so that one run can try many mountings."""
+    times = np.arange(motion.shape[1]) / scenario.rate_hz
+    samples = np.empty((len(sensors), len(times)))
+    for row, (name, sensor) in enumerate(sensors.items()):
+        felt = sensor.feel(name[-1], *(motion[CHANNELS.index(name[:-1] + axis)] for axis in "yz"))
+        samples[row] = sensor.read(felt, times, scenario.rate_hz, random_stream(scenario.seed, "noise", name))
+    speed = SpeedSensor().read(scenario.speed_profile, times)
+    return Recording(samples, scenario.rate_hz, tuple(map(Channel, sensors)), speed, origin="simulated")
