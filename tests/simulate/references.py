@@ -5,15 +5,49 @@ from scipy.signal import welch
 
 from axlebox import load_vehicle
 from axlebox.simulate import Polygon, Track, Wheel, simulate
+from axlebox.simulate.route import Route
 
 THIRD_OCTAVES = 10 * 10 ** (np.arange(18) / 10)
 ORDERS = np.arange(1, 48)  # 6 to 297 Hz at 60 km/h
-# The first modes of a free beam with the preset's mass and roll inertia: a 165 mm axle, wheels, boxes and gears.
+# The first modes of a free beam as heavy as the preset's wheelset: a 165 mm axle, wheels, boxes and gears.
 AXLE_MODES = [
     {"frequency_hz": 74, "modal_mass": 1040, "at_wheel": 0.15, "symmetric": True, "damping_ratio": 0.03},
     {"frequency_hz": 173, "modal_mass": 2060, "at_wheel": -0.55, "symmetric": False, "damping_ratio": 0.03},
     {"frequency_hz": 351, "modal_mass": 4340, "at_wheel": -1.2, "symmetric": True, "damping_ratio": 0.03},
 ]
+
+
+# RMS [mm] of the class 5 spectra, integrated in closed form over each band of wavelengths [m].
+CLASS_5_RMS = {
+    ("vertical", 1.524, 304.8): 15.63,
+    ("alignment", 1.524, 304.8): 9.43,
+    ("cross-level", 1.524, 304.8): 4.40,
+    ("vertical", 3, 25): 3.55,
+    ("alignment", 3, 25): 2.14,
+    ("cross-level", 3, 25): 3.51,
+}
+
+
+def class_5_rms_mm(component, shortest, longest):
+    """As found on 20 km of generated line."""
+    positions = np.arange(0, 20e3, 0.2)
+    profile = Route(Track(fra_class=5), 0, wheel_load=55e3, diameter=0.84).geometry[component].at(positions)
+    if longest < 300:
+        wavenumber = np.fft.rfftfreq(len(positions), 0.2)
+        profile = np.fft.irfft(
+            np.fft.rfft(profile) * ((wavenumber > 1 / longest) & (wavenumber < 1 / shortest))
+        )
+    return 1e3 * profile.std()
+
+
+def half_step_change(**fields):
+    """The greatest relative change in the RMS of the boxes and of a wheel's load when the step is halved."""
+    fields = {"duration_s": 3, "traces": ["1L_load"], **fields}
+    usual = simulate(**fields).truth
+    factor = np.ceil(1 / (usual.scenario.rate_hz * usual.scenario.track.support.longest_step))
+    halved = simulate(step_s=1 / (2 * factor * usual.scenario.rate_hz), **fields).truth
+    before, after = (np.r_[run.clean.std(axis=1), run.traces["1L_load"].std()] for run in (usual, halved))
+    return abs(after / before - 1).max()
 
 
 def trailer_car(**car):
@@ -109,17 +143,20 @@ def small_signal_error_db(**track):
     return 20 * np.log10(abs(found / expected))
 
 
-def third_octave_levels(samples, rate_hz, *, without_lines=False):
-    """dB re 1 m/s² in THIRD_OCTAVES, over all channels. A band's median leaves the wheel's harmonics out."""
+def third_octave_levels(samples, rate_hz):
+    """dB re 1 m/s² in THIRD_OCTAVES, over all channels."""
     frequency, density = welch(samples, rate_hz, nperseg=round(2 * rate_hz))
-    typical = np.median if without_lines else np.mean
     bands = [abs(np.log10(frequency[1:] / centre)) < 0.05 for centre in THIRD_OCTAVES]
-    return 10 * np.log10(
-        [typical(density.mean(axis=0)[1:][band]) * band.sum() * frequency[1] for band in bands]
-    )
+    return 10 * np.log10([density.mean(axis=0)[1:][band].sum() * frequency[1] for band in bands])
 
 
 def measured_run(shared_data):
     """The first kilometre of the measured run [m/s²]: 2000 Hz, 68 km/h, 910 mm wheels."""
     table = np.loadtxt(shared_data / "axlebox-run" / "km1_normal_track.csv", delimiter=",", skiprows=1)
     return 9.80665 * table[:, 3:].T
+
+
+def like_the_measured_run(axle_modes=(), **fields):
+    """The default metro car at the measured run's speed and wheel size [m/s²]."""
+    vehicle = load_vehicle("metro").changed(wheelset={"diameter_mm": 910}, car={"axle_modes": axle_modes})
+    return simulate(vehicle=vehicle, speed_kmh=68, duration_s=30, **fields).recording.samples

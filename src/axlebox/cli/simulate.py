@@ -1,7 +1,7 @@
 """`axlebox simulate`: one run, or a labelled data set."""
 
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -11,11 +11,15 @@ from axlebox.cli.simulate_options import (
     Fields,
     fault_options,
     given,
+    option,
     running_options,
     sensor_options,
     track_options,
 )
 from axlebox.errors import InputError
+
+if TYPE_CHECKING:
+    from axlebox.vehicle import Vehicle
 
 commands = typer.Typer()
 vehicles = typer.Typer(help="Simulate a vehicle with wheel faults on flexible track.", no_args_is_help=True)
@@ -43,31 +47,22 @@ def request_options(
         Path | None,
         typer.Option(help="Start from a TOML scenario or a truth file.", metavar="FILE", dir_okay=False),
     ] = None,
-    vehicle: Annotated[
-        Path | None,
-        typer.Option(help="Your own vehicle, as TOML.", metavar="FILE", rich_help_panel="Vehicle"),
-    ] = None,
-    diameter_mm: Annotated[
-        float | None, typer.Option(help="Wheel diameter, if not the vehicle's.", rich_help_panel="Vehicle")
-    ] = None,
+    vehicle: Annotated[Path | None, option("Vehicle", "Your own vehicle, as TOML.", "FILE")] = None,
+    diameter_mm: Annotated[float | None, option("Vehicle", "Wheel diameter, if not the vehicle's.")] = None,
     runs: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "Data set",
+            "Write this many labelled runs, drawing what no option fixes.",
+            "N",
             min=1,
             max=100_000,
-            help="Write this many labelled runs and a manifest. What no option fixes is drawn for each run.",
-            rich_help_panel="Data set",
         ),
     ] = None,
     task: Annotated[
-        str | None,
-        typer.Option(
-            help="diameter (the wagon's default) or roundness (the metro's).", rich_help_panel="Data set"
-        ),
+        str | None, option("Data set", "diameter (wagon's default) or roundness (metro's).")
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Cores to use; all unless told.", rich_help_panel="Data set")
-    ] = None,
+    jobs: Annotated[int | None, option("Data set", "Cores to use; all unless told.", "N", min=1)] = None,
 ) -> Request:
     from axlebox.io import refuse_overwriting
 
@@ -94,17 +89,39 @@ def metro(request: Request, faults: Fields, running: Fields, track: Fields, sens
     """A metro car, in the vertical plane: polygons, eccentricity and flats."""
     if request.task == "diameter":
         raise InputError("The metro car moves only vertically, so it cannot show that task. Use the wagon.")
-    _simulate("metro", request, faults | running | track | sensors, usual_task="roundness", car={})
+    vehicle, fields = _read("metro", request, faults | running | track | sensors)
+    _write(vehicle, request, fields, usual_task="roundness")
 
 
 @vehicles.command()
 @_with_run_options
-def wagon(request: Request, faults: Fields, running: Fields, track: Fields, sensors: Fields) -> None:
+def wagon(
+    request: Request,
+    faults: Fields,
+    running: Fields,
+    track: Fields,
+    sensors: Fields,
+    load: Annotated[
+        float | None, option("Vehicle", "Share of the full payload; 0 is empty.", min=0, max=1)
+    ] = None,
+    friction: Annotated[float | None, option("Vehicle", "Coefficient between wheel and rail.")] = None,
+    wear: Annotated[float | None, option("Vehicle", "Wheel profile wear, from 0 (new) to 1 (worn).")] = None,
+    wheel_profile: Annotated[str | None, option("Vehicle", "In place of S1002.", "FILE")] = None,
+    rail_profile: Annotated[str | None, option("Vehicle", "In place of UIC60.", "FILE")] = None,
+) -> None:
     """A freight wagon on three-piece bogies, in three dimensions: diameter difference and the rest."""
-    _simulate("freight-wagon", request, faults | running | track | sensors, usual_task="diameter", car={})
+    from axlebox.simulate import with_load
+
+    vehicle, fields = _read("freight-wagon", request, faults | running | track | sensors)
+    car = given(
+        rail_friction=friction, wheel_wear=wear, wheel_profile=wheel_profile, rail_profile=rail_profile
+    )
+    wheelset = {} if load is None else {"axle_load": with_load(vehicle, load).wheelset.axle_load}
+    _write(vehicle, request, fields, usual_task="diameter", car=car, wheelset=wheelset)
 
 
-def _simulate(kind: str, request: Request, options: Fields, *, usual_task: str, car: Fields) -> None:
+def _read(kind: str, request: Request, options: Fields) -> tuple["Vehicle", Fields]:
+    """The vehicle, and the scenario's other fields: its file's, then the options'."""
     from axlebox import simulate
 
     fields = simulate.read_scenario_fields(request.scenario) if request.scenario else {}
@@ -116,17 +133,23 @@ def _simulate(kind: str, request: Request, options: Fields, *, usual_task: str, 
         raise InputError(
             f"The vehicle {vehicle.name} is a {vehicle.car.kind}, but this command runs a {kind}."
         )
-    vehicle = vehicle.changed(wheelset=given(diameter_mm=request.diameter_mm), car=car)
+    return vehicle.changed(wheelset=given(diameter_mm=request.diameter_mm)), fields
+
+
+def _write(vehicle: "Vehicle", request: Request, fields: Fields, *, usual_task: str, **held: Any) -> None:
+    """`held` changes tables of the vehicle, and stays so in every run of a data set."""
+    from axlebox import simulate
+
     with console.progress_bar("Simulating") as progress:
         if request.runs is None:
-            run = simulate.simulate(vehicle=vehicle, progress=progress, **fields)
+            run = simulate.simulate(vehicle=vehicle.changed(**held), progress=progress, **fields)
             simulate.write_run(run, request.output)
             written = (
                 f"{request.output}: {run.recording.duration_s:g} s of {', '.join(run.recording.names)}, "
                 f"simulated. The truth is in {simulate.truth_path(request.output)}."
             )
         else:
-            cases = simulate.draw_cases(vehicle, request.task or usual_task, request.runs, car=car, **fields)
+            cases = simulate.draw_cases(vehicle, request.task or usual_task, request.runs, **held, **fields)
             manifest = simulate.write_data_set(cases, request.output, jobs=request.jobs, progress=progress)
             written = f"{manifest}, which lists {len(cases)} simulated runs."
     print(f"Wrote {written}")

@@ -10,7 +10,7 @@ from axlebox.errors import InputError
 Fields = dict[str, Any]
 
 
-def _option(panel: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
+def option(panel: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **settings)
 
 
@@ -30,23 +30,23 @@ def _numbers(option: str, text: str, example: str, *names: str, optional: int = 
 
 
 def fault_options(
-    wdd_mm: Annotated[float | None, _option("Faults", "Left wheel diameter minus right.")] = None,
+    wdd_mm: Annotated[float | None, option("Faults", "Left wheel diameter minus right.")] = None,
     polygon: Annotated[
         list[str] | None,
-        _option("Faults", "An order and its radial amplitude. Repeatable.", "ORDER:MM[:DEG]"),
+        option("Faults", "An order and its radial amplitude. Repeatable.", "ORDER:MM[:DEG]"),
     ] = None,
-    eccentricity_mm: Annotated[float | None, _option("Faults", "The same as a polygon of order 1.")] = None,
+    eccentricity_mm: Annotated[float | None, option("Faults", "The same as a polygon of order 1.")] = None,
     flat_mm: Annotated[
-        list[str] | None, _option("Faults", "A new flat's length, and its angle. Repeatable.", "MM[:DEG]")
+        list[str] | None, option("Faults", "A new flat's length, and its angle. Repeatable.", "MM[:DEG]")
     ] = None,
     rounded: Annotated[
         bool, typer.Option("--rounded", help="Round the flats off.", rich_help_panel="Faults")
     ] = False,
     roundness: Annotated[
-        Path | None, _option("Faults", "Take the outline from a gauge's trace.", "TRACE", dir_okay=False)
+        Path | None, option("Faults", "Take the outline from a gauge's trace.", "TRACE", dir_okay=False)
     ] = None,
     wheel: Annotated[
-        str, _option("Faults", "The wheel, and so the axle, with these faults; 1L unless told.")
+        str, option("Faults", "The wheel, and so the axle, with these faults; 1L unless told.")
     ] = "1L",
 ) -> Fields:
     polygons = [
@@ -71,13 +71,13 @@ def fault_options(
 
 
 def running_options(
-    speed_kmh: Annotated[float | None, _option("Running", "A steady speed; 60 unless told.")] = None,
+    speed_kmh: Annotated[float | None, option("Running", "A steady speed; 60 unless told.")] = None,
     speed_profile: Annotated[
-        str | None, _option("Running", "Speeds at times, such as 0:0,20:60,50:60,70:0.", "S:KMH,...")
+        str | None, option("Running", "Speeds at times, such as 0:0,20:60,50:60,70:0.", "S:KMH,...")
     ] = None,
-    duration_s: Annotated[float | None, _option("Running", "30 unless told.")] = None,
+    duration_s: Annotated[float | None, option("Running", "30 unless told.")] = None,
     seed: Annotated[
-        int | None, _option("Running", "One seed gives one result; 0 unless told.", min=0)
+        int | None, option("Running", "One seed gives one result; 0 unless told.", "N", min=0)
     ] = None,
 ) -> Fields:
     if speed_profile is None:
@@ -92,25 +92,23 @@ def running_options(
 
 
 def track_options(
-    structure: Annotated[str | None, _option("Track", "slab, ballast or booted-blocks.")] = None,
+    structure: Annotated[str | None, option("Track", "slab, ballast or booted-blocks.")] = None,
     pad_mn_per_m: Annotated[
-        float | None, _option("Track", "Stiffness of a rail pad.", min=3, max=1500)
+        float | None, option("Track", "Stiffness of a rail pad.", "MN/M", min=3, max=1500)
     ] = None,
-    fra_class: Annotated[int | None, _option("Track", "American class, from 1 (worst) to 6.")] = None,
-    roughness_db: Annotated[
-        float | None, _option("Track", "Added to the level of waves under 1.5 m.")
-    ] = None,
+    fra_class: Annotated[int | None, option("Track", "American class, from 1 (worst) to 6.")] = None,
+    roughness_db: Annotated[float | None, option("Track", "Added to the level of waves under 1.5 m.")] = None,
     corrugation: Annotated[
         list[str] | None,
-        _option(
+        option(
             "Track", "Wavelength and amplitude, then where it starts and ends. Repeatable.", "MM:MM[:M:M]"
         ),
     ] = None,
-    welds_mm: Annotated[float | None, _option("Track", "Depth of a dipped weld every 25 m.")] = None,
-    joints_mm: Annotated[float | None, _option("Track", "Depth of a dipped joint every 25 m.")] = None,
+    welds_mm: Annotated[float | None, option("Track", "Depth of a dipped weld every 25 m.")] = None,
+    joints_mm: Annotated[float | None, option("Track", "Depth of a dipped joint every 25 m.")] = None,
     curve: Annotated[
         list[str] | None,
-        _option("Track", "Radius (negative to the right), cant, start and length. Repeatable.", "M[:MM:M:M]"),
+        option("Track", "Radius (negative to the right), cant, start and length. Repeatable.", "M[:MM:M:M]"),
     ] = None,
 ) -> Fields:
     patch = ("wavelength_mm", "amplitude_mm", "start_m", "end_m")
@@ -131,11 +129,11 @@ def track_options(
 
 
 def sensor_options(
-    rate_hz: Annotated[float | None, _option("Sensors", "2000 unless told.")] = None,
+    rate_hz: Annotated[float | None, option("Sensors", "2000 unless told.")] = None,
     channel: Annotated[
-        list[str] | None, _option("Sensors", "A sensor, such as 2R_z. Repeatable.", "NAME")
+        list[str] | None, option("Sensors", "A sensor, such as 2R_z. Repeatable.", "NAME")
     ] = None,
-    noise: Annotated[float | None, _option("Sensors", "RMS noise in m/s2; 0.05 unless told.")] = None,
+    noise: Annotated[float | None, option("Sensors", "RMS noise in m/s2; 0.05 unless told.")] = None,
     no_speed: Annotated[
         bool, typer.Option("--no-speed", help="Leave the speed column out.", rich_help_panel="Sensors")
     ] = False,

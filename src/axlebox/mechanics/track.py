@@ -48,7 +48,10 @@ class Layer:
 
 @dataclass(frozen=True)
 class Support:
-    """One rail and what carries it, for each rail seat, in SI units. The default rail is CN60."""
+    """One rail and what carries it, for each rail seat, in SI units. The default rail is CN60.
+
+    `stiffest_seat` is the greatest factor that scatter puts on a pad.
+    """
 
     spacing: float
     pad_stiffness: float
@@ -57,6 +60,7 @@ class Support:
     ballast: Layer = Layer()
     shear_stiffness: float = 0.0
     shear_damping: float = 0.0
+    stiffest_seat: float = 1.0
     rail_mass_per_m: float = 60.64
     rail_bending_stiffness: float = 205.9e9 * 3.217e-5
 
@@ -66,8 +70,12 @@ class Support:
         node = self.spacing / 3
         bending = 16 / 3 * self.rail_bending_stiffness / node**3
         # The squares of the spline weights at a point sum to a half at most.
-        stiffness = bending + (self.pad_stiffness + _STIFFEST_CONTACT) / 2
-        return 0.9 * stable_step(self.rail_mass_per_m * node, stiffness, self.pad_damping / 2)
+        under_a_wheel = self.pad_stiffness + _STIFFEST_CONTACT, self.pad_damping
+        worst = self.stiffest_seat * self.pad_stiffness, self.stiffest_seat * self.pad_damping
+        return 0.9 * min(
+            stable_step(self.rail_mass_per_m * node, bending + stiffness / 2, damping / 2)
+            for stiffness, damping in (under_a_wheel, worst)
+        )
 
 
 def track_window(support: Support, position: float) -> Floats:

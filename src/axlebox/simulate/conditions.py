@@ -39,6 +39,7 @@ def draw_conditions(
     *,
     track: dict[str, Any] | None = None,
     car: dict[str, Any] | None = None,
+    wheelset: dict[str, Any] | None = None,
     **fixed: Any,
 ) -> Scenario:
     """A scenario with its speed, load, wear and a fresh line drawn from `seed`.
@@ -47,8 +48,8 @@ def draw_conditions(
 
     Parameters
     ----------
-    track, car : dict, optional
-        Fields of the track and of the vehicle's car to hold fixed. The other draws stay as they were.
+    track, car, wheelset : dict, optional
+        Fields of the track and of the vehicle's tables to hold fixed. The other draws stay as they were.
     **fixed
         Other fields of `Scenario` to hold fixed, the faults among them.
 
@@ -65,7 +66,7 @@ def draw_conditions(
     drawn = {
         "vehicle": MODELS[vehicle.car.kind]
         .vary(vehicle, random_stream(seed, "vehicle"))
-        .changed(car=car or {}),
+        .changed(car=car or {}, wheelset=wheelset or {}),
         "track": _draw_track(service, random_stream(seed, "track")).model_dump() | (track or {}),
         "speed_kmh": _draw_speed(service, base.duration_s, random_stream(seed, "speed")),
     }

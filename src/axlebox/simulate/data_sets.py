@@ -66,7 +66,7 @@ def roundness_task(
     }
 
 
-TASKS = {"diameter": diameter_task, "roundness": roundness_task}
+TASKS: dict[str, Callable[[], Task]] = {"diameter": diameter_task, "roundness": roundness_task}
 
 
 def draw_cases(

@@ -7,7 +7,7 @@ position: heights upwards, roll lifting the left, pitch lifting the front.
 
 import logging
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,9 +29,9 @@ _BOGIE_AXLES = ((1, 2), (3, 4))
 class MetroModel:
     """Gives "1L_z" [m/s²] and "1L_load" [N] for each wheel of the bogies that run."""
 
-    usual_channels = ("1L_z", "1R_z")
-    usual_track: ClassVar = {"structure": "slab", "fra_class": 6}
-    settling_s = 1.5
+    usual_channels: ClassVar[tuple[str, ...]] = ("1L_z", "1R_z")
+    usual_track: ClassVar[dict[str, Any]] = {"structure": "slab", "fra_class": 6}
+    settling_s: ClassVar[float] = 1.5
 
     def __init__(self, scenario: Scenario, excitation: Excitation, step: float) -> None:
         if any(scenario.wdd_mm.values()):

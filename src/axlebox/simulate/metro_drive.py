@@ -37,4 +37,4 @@ def _tables(drive: Drive) -> tuple[Floats, Floats]:
     mesh[drive.wheel_teeth - 1 : drive.wheel_teeth + 2] = _SIDEBAND, 1, _SIDEBAND
     mesh[2 * drive.wheel_teeth] = _SECOND_HARMONIC
     motor[list(_MOTOR_ORDERS)] = list(_MOTOR_ORDERS.values())
-    return spline_table(drive.mesh_force * mesh), spline_table(drive.motor_force * motor)
+    return drive.mesh_force * spline_table(mesh), drive.motor_force * spline_table(motor)

@@ -62,7 +62,8 @@ class Route:
         ]
         spread = math.sqrt(math.log1p(track.support_scatter**2))
         sleepers = _SCATTERED_SLEEPERS if spread else 1
-        self.scatter = random_stream(seed, "scatter").lognormal(-(spread**2) / 2, spread, (sleepers, 4))
+        factors = random_stream(seed, "scatter").lognormal(-(spread**2) / 2, spread, (sleepers, 4))
+        self.scatter = np.minimum(factors, track.support.stiffest_seat)
 
     def heights(self, positions: Floats) -> Floats:
         """The unloaded rail tops (2, n) [m] at ascending `positions` [m], without the cant of curves."""

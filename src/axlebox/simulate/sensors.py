@@ -93,7 +93,8 @@ class AntiAlias:
     def __init__(self, factor: int) -> None:
         lags = np.arange(-self.DELAY * factor, self.DELAY * factor + 1)
         taps = np.sinc(0.95 * lags / factor) * np.kaiser(len(lags), 7.9)
-        self._taps, self._factor, self._waiting = taps / taps.sum(), factor, np.empty(0)
+        self._taps, self._factor = taps / taps.sum(), factor
+        self._waiting: Floats = np.empty(0)
 
     def __call__(self, values: Floats) -> Floats:
         stream = np.concatenate([self._waiting, values])

@@ -42,7 +42,7 @@ def fra_density(component: str, track_class: int, wavenumber: Floats) -> Floats:
 
 
 def rail_roughness_density(track_class: int, wavenumber: Floats) -> Floats:
-    """One rail's short waves: the class's spectrum carried on, over the acoustic roughness of rail in service.
+    """One rail's short waves: the class's spectrum carried on, over the acoustic roughness of worn rail.
 
     Acoustic spectra hold up to a few decimetres and the classes from 1.5 m. Carrying the class on joins the
     two without a step.

@@ -9,6 +9,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from axlebox.mechanics.track import Layer, Support
 from axlebox.vehicle.table import Table
 
+_SCATTER_REACH = 6  # Standard deviations beyond which no seat lies.
+
 Structure = Literal["slab", "ballast", "booted-blocks"]
 
 STRUCTURES: dict[Structure, Support] = {
@@ -40,6 +42,12 @@ class Corrugation(Table):
     rails: Literal["L", "R", "LR"] = "LR"
     start_m: float | None = None
     end_m: float | None = None
+
+    @model_validator(mode="after")
+    def _starts_first(self) -> Self:
+        if self.start_m is not None and self.end_m is not None and self.end_m <= self.start_m:
+            raise ValueError(f"it must end ({self.end_m:g} m) after it starts ({self.start_m:g} m)")
+        return self
 
 
 class Dips(Table):
@@ -112,6 +120,7 @@ class Track(Table):
         return replace(
             usual,
             spacing=self.sleeper_spacing or usual.spacing,
+            stiffest_seat=1 + _SCATTER_REACH * self.support_scatter,
             pad_stiffness=stiffness,
             pad_damping=self.pad_damping or usual.pad_damping * math.sqrt(stiffness / usual.pad_stiffness),
         )
