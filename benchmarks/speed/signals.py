@@ -39,7 +39,7 @@ def same_modes(ours, theirs):
 
 
 def library_statistics(windows):
-    """The same 27 as a practised user would get them: NumPy over all windows at once, entropies by library."""
+    """The same 27 by NumPy over all windows at once, with the entropies from libraries."""
     import antropy
     import neurokit2
     from neurokit2.complexity import utils_entropy

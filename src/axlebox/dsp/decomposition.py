@@ -69,29 +69,31 @@ def vmd(
     *batch, n_times = signals.shape
     start = np.arange(modes) / (2 * modes) if start_hz is None else np.asarray(start_hz, float) / rate_hz
     if start.shape != (modes,) or not np.all((start >= 0) & (start <= 0.5)):
-        raise InputError(f"`start_hz` needs {modes} frequencies from 0 to {rate_hz / 2:g} Hz: {start_hz}.")
+        raise InputError(f"`start_hz` needs {modes} frequencies from 0 to {rate_hz / 2:g} Hz: {start_hz!r}.")
 
     # The mirrored signal's spectrum is its cosine transform times a phase, which real filters leave alone.
     spectra = scipy.fft.dct(signals.reshape(-1, n_times))
     scale = np.maximum(np.abs(spectra).max(axis=1, keepdims=True), np.finfo(float).tiny)
     spectra /= scale
-    centres = np.tile(start, (len(spectra), 1))
+    stretch = np.sqrt(alpha)  # With frequencies stretched by this, the filter is 1 / (1 + offset²).
+    centres = np.tile(start * stretch, (len(spectra), 1))
     iterations = np.empty(len(spectra), np.int64)
     mode_spectra = np.empty((len(spectra), modes, n_times), float32)
 
     work = _aligned_rows(modes + 2, n_times)
     frequency, residual, current = work[0], work[1], work[2:]
-    frequency[:n_times] = np.arange(n_times) / (2 * n_times)
+    frequency[:n_times] = np.arange(n_times) * (stretch / (2 * n_times))
     for row, centre in enumerate(centres):
         residual[:n_times], current[:] = spectra[row], 0
         iterations[row] = _iterate(
-            frequency, residual, current, centre, float32(alpha), float(tolerance), int(max_iterations)
+            frequency, residual, current, centre, float(tolerance), int(max_iterations)
         )
         mode_spectra[row] = current[centre.argsort(), :n_times]
-    waveforms = scipy.fft.idct(mode_spectra, overwrite_x=True) * scale[:, None]
+    waveforms = scipy.fft.idct(mode_spectra, overwrite_x=True).astype(np.float64)
+    waveforms *= scale[:, None]
     return Decomposition(
         waveforms.reshape(*batch, modes, n_times),
-        np.sort(centres).reshape(*batch, modes) * rate_hz,
+        np.sort(centres).reshape(*batch, modes) * (rate_hz / stretch),
         iterations.reshape(batch)[()],
     )
 
@@ -110,7 +112,6 @@ def _iterate(
     residual: Floats,
     modes: Floats,
     centres: Floats,
-    alpha: float32,
     tolerance: float,
     max_iterations: int,
 ) -> int:
@@ -122,7 +123,7 @@ def _iterate(
             for j in range(len(frequency)):
                 offset = frequency[j] - centre
                 old = modes[k, j]
-                new = (residual[j] + old) / (float32(1) + alpha * offset * offset)
+                new = (residual[j] + old) / (float32(1) + offset * offset)
                 step = new - old
                 modes[k, j] = new
                 residual[j] -= step
@@ -132,8 +133,8 @@ def _iterate(
                 change += step * step
             if energy > 0:
                 centres[k] = centre + moment / energy
-            all_change += change
-            all_energy += energy
+            all_change += float(change)
+            all_energy += float(energy)
         if all_change < tolerance * all_energy:
             return iteration + 1
     return max_iterations

@@ -122,7 +122,8 @@ def _irregular(parts: Floats, partners: int | None) -> tuple:
 
 def _noise_deviation(signals: Floats, basis: pywt.Wavelet) -> Floats:
     _, finest = pywt.dwt(signals, basis)
-    return np.asarray(np.median(np.abs(finest), axis=-1) / _MEDIAN_ABSOLUTE_GAUSSIAN)
+    ranked, n = np.sort(np.abs(finest)), finest.shape[-1]  # Sorting is vectorised; np.median is not.
+    return np.asarray((ranked[..., (n - 1) // 2] + ranked[..., n // 2]) / (2 * _MEDIAN_ABSOLUTE_GAUSSIAN))
 
 
 def _basis(wavelet: str) -> pywt.Wavelet:

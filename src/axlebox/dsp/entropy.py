@@ -21,6 +21,7 @@ from axlebox.jit import kernel
 PARTNERS = 512
 _LONGEST_TEMPLATE = 10
 _LANES = 16  # Templates are padded to a multiple of this, so that loops have no slow scalar tail.
+_TILE = 1024  # Templates taken through every lag while they are in the fastest cache.
 _FAR = 1e15  # The padding, which is like no template.
 
 
@@ -139,7 +140,9 @@ def _compare(
     those = np.zeros((2 * m, padded + len(lag_weights)), float32)
     totals = np.zeros((2, len(rows)))
     # A tuple's length is part of its type, so the kernel is compiled for this m and its loops unroll.
-    compare(np.require(rows, requirements="CW"), (0,) * m, scales, starts, lag_weights, these, those, totals)
+    compare(
+        np.require(rows, requirements=["C", "W"]), (0,) * m, scales, starts, lag_weights, these, those, totals
+    )
     return totals[0], totals[1], n_templates * lag_weights.sum()
 
 
@@ -174,17 +177,18 @@ def _count_matches(
             for k in range(m + 1):
                 these[k, i] = gain * (x[uint64(starts[i] + k)] - x[0])
         _close_ring(these, len(starts), those)
-        for lag in range(len(lag_weights)):
-            shorter = longer = float32(0)
-            for i in range(these.shape[1]):
-                j = uint64(i + lag + 1)
-                distance = abs(these[0, i] - those[0, j])
-                for k in range(1, m):
-                    distance = max(distance, abs(these[k, i] - those[k, j]))
-                shorter += float32(distance <= tolerance)
-                longer += float32(max(distance, abs(these[m, i] - those[m, j])) <= tolerance)
-            totals[0, row] += lag_weights[lag] * shorter
-            totals[1, row] += lag_weights[lag] * longer
+        for first in range(0, these.shape[1], _TILE):
+            for lag in range(len(lag_weights)):
+                shorter = longer = float32(0)
+                for step in range(min(_TILE, these.shape[1] - first)):
+                    i, j = uint64(first + step), uint64(first + step + lag + 1)
+                    distance = abs(these[0, i] - those[0, j])
+                    for k in range(1, m):
+                        distance = max(distance, abs(these[k, i] - those[k, j]))
+                    shorter += float32(distance <= tolerance)
+                    longer += float32(max(distance, abs(these[m, i] - those[m, j])) <= tolerance)
+                totals[0, row] += lag_weights[lag] * shorter
+                totals[1, row] += lag_weights[lag] * longer
 
 
 @kernel(fastmath=True)
@@ -214,24 +218,28 @@ def _sum_similarities(
             for k in range(m - 1):
                 these[m + k, i] = gain * (x[uint64(starts[i] + k)] - total / m)
         _close_ring(these, len(starts), those)
-        for lag in range(len(lag_weights)):
-            shorter = longer = float32(0)
-            for i in range(these.shape[1]):
-                j = uint64(i + lag + 1)
-                near = far = near_sum = far_sum = float32(0)
-                for k in range(m):
-                    difference = these[k, i] - those[k, j]
-                    far, far_sum = max(far, abs(difference)) if k else abs(difference), far_sum + difference
-                for k in range(m - 1):
-                    difference = these[m + k, i] - those[m + k, j]
-                    near, near_sum = (
-                        max(near, abs(difference)) if k else abs(difference),
-                        near_sum + difference,
-                    )
-                near, far = max(near, abs(near_sum)), max(far, abs(far_sum))
-                shorter += exp2(-near * near)
-                longer += exp2(-far * far)
-            totals[0, row] += lag_weights[lag] * shorter
-            totals[1, row] += lag_weights[lag] * longer
+        for first in range(0, these.shape[1], _TILE):
+            for lag in range(len(lag_weights)):
+                shorter = longer = float32(0)
+                for step in range(min(_TILE, these.shape[1] - first)):
+                    i, j = uint64(first + step), uint64(first + step + lag + 1)
+                    near = far = near_sum = far_sum = float32(0)
+                    for k in range(m):
+                        difference = these[k, i] - those[k, j]
+                        far, far_sum = (
+                            max(far, abs(difference)) if k else abs(difference),
+                            far_sum + difference,
+                        )
+                    for k in range(m - 1):
+                        difference = these[m + k, i] - those[m + k, j]
+                        near, near_sum = (
+                            max(near, abs(difference)) if k else abs(difference),
+                            near_sum + difference,
+                        )
+                    near, far = max(near, abs(near_sum)), max(far, abs(far_sum))
+                    shorter += exp2(-near * near)
+                    longer += exp2(-far * far)
+                totals[0, row] += lag_weights[lag] * shorter
+                totals[1, row] += lag_weights[lag] * longer
         if m == 1:  # Templates of one sample are all alike, but the padding must not count.
             totals[0, row] *= len(starts) / these.shape[1]

@@ -159,7 +159,7 @@ def _cross_entropy(logits: Floats, targets: Ints, batch: Ints, errors: Floats) -
 
 @kernel(reorder=True, no_cpython_wrapper=True)
 def _sparsity_penalty(codes: Floats, wanted: float, weight: float, errors: Floats) -> float:
-    """Weighted Kullback-Leibler divergence of each unit's mean from `wanted`; its derivative goes to `errors`."""
+    """Weighted divergence of each unit's mean from `wanted`; its derivative goes to `errors`."""
     size, divergence = codes.shape[1], 0.0
     for unit in range(len(codes)):
         total = float32(0)

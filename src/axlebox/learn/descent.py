@@ -69,7 +69,7 @@ def squared_error(outputs: Floats, wanted: Floats, errors: Floats) -> float:
         difference = output[i] - want[i]
         error[i] = difference * share
         total += difference * difference
-    return 0.5 * total * share
+    return 0.5 * float(total * share)
 
 
 @kernel(reorder=True, no_cpython_wrapper=True)

@@ -29,9 +29,9 @@ _MOST_SOLVES = 300
 class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
     """A support vector machine that learns how much to weigh each of several Gaussian kernels.
 
-    Equations 12 to 17 of Sui et al. The kernel is Σ μ K, with μ ≥ 0 of unit p-norm. The paper names SimpleMKL,
-    which is p = 1, but asks for an L2 norm. Classes meet one against one and share μ. Columns are standardised
-    inside. Above 4000 rows, a random 4000 that keep the rare classes whole are used, with a notice.
+    Equations 12 to 17 of Sui et al. The kernel is Σ μ K, with μ ≥ 0 of unit p-norm. The paper names
+    SimpleMKL, which is p = 1, but asks for an L2 norm. Classes meet one against one and share μ. Columns are
+    standardised inside. Above 4000 rows, a random 4000 that keep rare classes whole are used, with a notice.
 
     Parameters
     ----------

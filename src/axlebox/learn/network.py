@@ -1,4 +1,4 @@
-"""The one neural network core: forward pass, gradient and descent, in single precision.
+"""The one neural network core: forward pass and gradient. Training runs in single precision.
 
 Parameters are one flat array, all weights before all biases, and a *layout* table says what is where.
 Activations are one array with a row for each unit and a column for each example of the batch.
@@ -67,19 +67,22 @@ def initial_parameters(layout: Ints, random: np.random.Generator) -> Floats:
     return parameters
 
 
-def propagate(layout: Ints, parameters: Floats, rows: Floats) -> list[Floats]:
-    """Each layer's output, (n_rows, n_outputs), for scaled input rows. A classifier's last are its logits."""
-    layout, parameters = (np.require(array, requirements="CW") for array in (layout, parameters))
-    n_inputs = layout[0, FIRST]
-    outputs = np.empty((len(rows), layout[-1, STOP] - n_inputs))
-    # Whole vectors of columns give every row the same arithmetic, whatever rows come with it.
-    activations = np.zeros((layout[-1, STOP], min(_COLUMNS, -(-len(rows) // 32) * 32)), float32)
-    for first in range(0, len(rows), _COLUMNS):
-        block = rows[first : first + _COLUMNS]
-        activations[:n_inputs, : len(block)] = block.T.clip(-1e15, 1e15)
+def propagate(layout: Ints, parameters: Floats, rows: Floats, layers: slice = slice(None)) -> list[Floats]:
+    """The outputs, (n_rows, n_outputs), of the chosen layers for scaled rows. A classifier's last are logits.
+
+    In double precision, so that a row's result does not depend on the rows that come with it.
+    """
+    layout, parameters = np.array(layout, np.int64, order="C"), parameters.astype(np.float64)
+    spans = layout[layers, FIRST:]
+    outputs = [np.empty((len(rows), stop - first)) for first, stop in spans]
+    activations = np.zeros((layout[-1, STOP], min(_COLUMNS, len(rows))))
+    for start in range(0, len(rows), _COLUMNS):
+        block = rows[start : start + _COLUMNS]
+        activations[: layout[0, FIRST], : len(block)] = block.T
         forward(layout, parameters, activations)
-        outputs[first : first + _COLUMNS] = activations[n_inputs:, : len(block)].T
-    return [outputs[:, first - n_inputs : stop - n_inputs] for first, stop in layout[:, FIRST:]]
+        for output, (first, stop) in zip(outputs, spans, strict=True):
+            output[start : start + _COLUMNS] = activations[first:stop, : len(block)].T
+    return outputs
 
 
 @kernel(reorder=True, no_cpython_wrapper=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from axlebox.arrays import Floats, Ints
@@ -19,6 +19,8 @@ from axlebox.learn import network
 from axlebox.learn.backpropagation import descend
 from axlebox.learn.checks import new_rows, standard_scaling, training_data
 from axlebox.learn.descent import Budget, Optimizer
+
+_TOP = slice(-1, None)
 
 
 class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -59,19 +61,19 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def codes(self, X: ArrayLike) -> list[Floats]:
         """Each hidden layer's output, (n_rows, n_units), from the lowest up."""
-        return self._outputs(X)[:-1]
+        return self._outputs(X, slice(-1))
 
     def transform(self, X: ArrayLike) -> Floats:
         """The last hidden layer's output, (n_rows, n_units)."""
-        return self.codes(X)[-1]
+        return self._outputs(X, slice(-2, -1))[0]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Softmax outputs, (n_rows, n_classes), in the order of `classes_`."""
-        return softmax(self._outputs(X)[-1], axis=1)
+        return softmax(self._outputs(X, _TOP)[0], axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class of each row."""
-        likeliest = self._outputs(X)[-1].argmax(axis=1)
+        likeliest = self._outputs(X, _TOP)[0].argmax(axis=1)
         return self.classes_[likeliest]
 
     @property
@@ -88,11 +90,6 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     def _n_features_out(self) -> int:
         return int(self.layout_[-1, network.FAN_IN])
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]  # The core's precision, whatever the input's.
-        return tags
-
     def _hidden_layers(self, n_inputs: int) -> list[network.Layer]:
         raise NotImplementedError
 
@@ -105,7 +102,9 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         """Call `fit_layer(depth, weights, biases, inputs)` on each hidden layer, from the lowest up."""
         curves = []
         for depth, layer in enumerate(self.layout_[:-1]):
-            inputs = network.propagate(self.layout_[:depth], self.parameters_, rows)[-1] if depth else rows
+            inputs = (
+                network.propagate(self.layout_[:depth], self.parameters_, rows, _TOP)[0] if depth else rows
+            )
             curves.append(fit_layer(depth, *network.layer_parameters(layer, self.parameters_), inputs))
         self.pretrain_loss_curves_ = np.array(curves)
 
@@ -115,10 +114,9 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     def _scaled(self, rows: Floats) -> Floats:
         return (rows - self.offset_) / self.scale_
 
-    def _outputs(self, X: ArrayLike) -> list[Floats]:
+    def _outputs(self, X: ArrayLike, layers: slice) -> list[Floats]:
         rows = new_rows(self, X)
-        outputs = network.propagate(self.layout_, self.parameters_, self._scaled(rows))
-        return [output.astype(np.float32) for output in outputs]
+        return network.propagate(self.layout_, self.parameters_, self._scaled(rows), layers)
 
     def _budget(self, epochs: int) -> Budget:
         check_counts(batch_size=self.batch_size)
@@ -135,11 +133,11 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         return Optimizer(self.optimizer == "adam", *map(float, settings))
 
     def _warn_if_collapsed(self, rows: Floats) -> None:
-        answers: Ints = network.propagate(self.layout_, self.parameters_, rows)[-1].argmax(axis=1)
+        answers: Ints = network.propagate(self.layout_, self.parameters_, rows, _TOP)[0].argmax(axis=1)
         if self.epochs and (answers == answers[0]).all():
             warnings.warn(
                 f"{type(self).__name__} collapsed: it answers {self.classes_[answers[0]]} for every training "
-                "row. Train for longer, change the learning rate, or check that the features tell the classes apart.",
+                "row. Train for longer, change the learning rate, or check the features.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

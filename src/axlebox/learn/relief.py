@@ -121,7 +121,7 @@ def _score(
             for _ in range(count):
                 gap = _LAST_KEY
                 for j in range(len(members)):
-                    gap = min(gap, members[j] - floor)  # Keys already taken wrap round to the far end.
+                    gap = min(gap, uint64(members[j] - floor))  # Keys already taken wrap to the far end.
                 neighbour = np.uint32(floor + gap)
                 floor += gap + uint64(1)
                 for feature in range(n_features):
