@@ -38,5 +38,5 @@ def equivalent_conicity(offsets: Floats, radius_difference: Floats, *, amplitude
     phase = (np.arange(100) + 0.5) * np.pi / 100
     depth = np.interp(start, y, potential) - np.interp(start + amplitude * (1 - np.cos(phase)), y, potential)
     if depth.min() <= 0:
-        raise InputError("The wheelset has two resting places within this swing. Choose a larger amplitude.")
+        return 0.0  # Nothing drives the wheelset across this swing, so its wavelength is endless.
     return float(1 / (2 * np.mean(amplitude * np.sin(phase) / np.sqrt(2 * depth)) ** 2))

@@ -28,6 +28,7 @@ from axlebox.simulate.seeds import random_stream
 from axlebox.vehicle import Vehicle
 
 CHANNELS = tuple(f"{wheel}_{direction}" for wheel in WHEELS for direction in "yz")
+RADIUS_GAINS = tuple(f"{wheel}_radius_gain" for wheel in WHEELS)
 WIDEST_MM = 5.0
 SPEEDS_KMH = (40.0, 100.0)
 
@@ -78,13 +79,14 @@ def draw_curves(rng: np.random.Generator, duration_s: float) -> tuple[Curve, ...
 
 
 def true_motion(scenario: Scenario, cache: Path) -> Floats | None:
-    """The accelerations of `CHANNELS`, simulated once and kept in `cache`. None if the wagon derailed."""
-    scenario = build_scenario(scenario, channels=CHANNELS)
+    """Rows of `CHANNELS` [m/s²], then of `RADIUS_GAINS` [mm], kept in `cache`. None if the wagon derailed."""
+    scenario = build_scenario(scenario, channels=CHANNELS, traces=RADIUS_GAINS)
     physics = scenario.model_dump_json(exclude_defaults=True, exclude={"vehicle": {"limits"}})
     path = cache / f"{hashlib.sha256(physics.encode()).hexdigest()[:20]}.npy"
     if not path.exists():
         try:
-            motion = simulate(scenario).truth.clean
+            truth = simulate(scenario).truth
+            motion = np.vstack([truth.clean, *(1e3 * truth.traces[name] for name in RADIUS_GAINS)])
         except InputError:
             raise
         except AxleboxError:

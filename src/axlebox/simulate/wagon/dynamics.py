@@ -30,7 +30,7 @@ from axlebox.simulate.wagon.suspension import (
     add_suspension_forces,
 )
 
-BOX_Y, BOX_Z, LOAD, LATERAL_FORCE, CONTACT_PLACE, WHEEL_SHIFT = range(6)
+BOX_Y, BOX_Z, LOAD, LATERAL_FORCE, CONTACT_PLACE, RADIUS_GAIN, WHEEL_SHIFT = range(7)
 """The rows of the output."""
 
 _FREE, _FREE_RATE, _COSINE, _HERTZ, _PUSH_X, _PUSH_Y, _PUSH_Z, _ARM, _PLACE = range(9)
@@ -73,7 +73,7 @@ def run_wagon(
 
     `wheels` (8, 2) holds each one's radius and how far it runs behind axle 1. The rows of `travel` are
     distance, speed, unbalanced lateral acceleration, and each bogie's curvature. `heights` and `rail_shifts`
-    are (8, n_steps), and `output` is (6, 8, n_steps).
+    are (8, n_steps), and `output` is (7, 8, n_steps).
     """
     half_track, half_boxes, static_load, friction, step = constants
     for now in range(travel.shape[1]):
@@ -141,8 +141,7 @@ def run_wagon(
         add_suspension_forces(state, places, levers, links, link_memory, pulls, step)
         for wheel in range(8):
             axle, left = wheel // 2 * PER_WHEELSET, (1 - 2 * (wheel % 2)) * half_track
-            along = across = load = torque = weighted_place = 0.0
-            weight = 0.0
+            along = across = load = torque = weight = weighted_place = weighted_arm = 0.0
             for zone in range(2):
                 normal = contacts[wheel, zone, _NORMAL]
                 along += normal * contacts[wheel, zone, _PUSH_X]
@@ -152,6 +151,7 @@ def run_wagon(
                 normal += 1e-3 * (1 - zone)  # A wheel in flight keeps the place of its tread.
                 weight += normal
                 weighted_place += normal * contacts[wheel, zone, _PLACE]
+                weighted_arm += normal * contacts[wheel, zone, _ARM]
             momentum = speed / wheels[wheel, 0] / mobility[axle + SPIN] / 2
             state[_A + axle + X] += along
             state[_A + axle + Y] += across
@@ -163,6 +163,7 @@ def run_wagon(
             state[_A + RAILS + wheel] -= across
             output[LOAD, wheel, now], output[LATERAL_FORCE, wheel, now] = load, across
             output[CONTACT_PLACE, wheel, now] = weighted_place / weight
+            output[RADIUS_GAIN, wheel, now] = weighted_arm / weight - wheels[wheel, 0]
         for index in range(COORDINATES):
             state[_A + index] = state[_A + index] * mobility[index] - sways[index] * unbalanced
         for wheel in range(8):

@@ -24,6 +24,7 @@ _OUTPUTS = {
     "load": dynamics.LOAD,
     "lateral_force": dynamics.LATERAL_FORCE,
     "contact": dynamics.CONTACT_PLACE,
+    "radius_gain": dynamics.RADIUS_GAIN,
 }
 # The track spectra know no bounds, but no railway lets its gauge go tighter or wider than about this [m].
 _TIGHTEST, _WIDEST = 0.010, 0.030
@@ -60,6 +61,7 @@ class WagonModel:
     - "1L_load", "1L_lateral_force" [N]: the rail's force on the wheel, upwards and to the left.
     - "1L_contact" [m]: the centre of the load on the wheel's profile, from the tape circle; the flange is
       at about -0.035.
+    - "1L_radius_gain" [m]: the rolling radius there, less the radius at the tape circle.
     - "1_shift" [m]: how far the wheelset runs to the left of the middle between the rails.
     """
 
@@ -96,7 +98,7 @@ class WagonModel:
         n_steps = len(passage.time)
         heights = self._excitation.heights(passage, self._behind).reshape(8, -1)
         heights += self._tilts * passage.easing
-        output = np.empty((6, 8, n_steps))
+        output = np.empty((7, 8, n_steps))
         inputs = self._travel(passage), heights, self._rail_shifts(passage)
         taken = dynamics.run_wagon(*self._parts, *inputs, self._constants, self._substeps, output)
         if taken < n_steps:
