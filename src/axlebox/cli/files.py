@@ -1,3 +1,132 @@
+"""`axlebox inspect`."""
+
+import json
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from axlebox.cli import console
+from axlebox.cli.options import Json, with_options
+from axlebox.cli.reading import Join, as_options, reading_options
+from axlebox.errors import InputError
+
+if TYPE_CHECKING:
+    from axlebox.io import Inspection, Setup
+
 commands = typer.Typer()
+
+_SHOWN_COLUMNS = 40
+_SHOWN_DAMAGE = 10
+
+
+@commands.command()
+@with_options(setup=reading_options)
+def inspect(
+    files: Annotated[list[Path], typer.Argument(help="Recordings, in any format.", metavar="FILE...")],
+    setup: "Setup",
+    save_setup: Annotated[
+        Path | None,
+        typer.Option(help="Write a set-up file, for `--setup` in any command.", metavar="OUT.toml"),
+    ] = None,
+    join: Join = False,
+    as_json: Json = False,
+) -> None:
+    """Show what a file holds and any damage, and print the command that diagnoses it."""
+    from axlebox import io
+
+    runs = [files] if join else [[file] for file in files]
+    if save_setup and len(runs) > 1:
+        raise InputError("--save-setup takes one run. Name one file, or add --join.")
+    io.refuse_overwriting(save_setup, [*files, *filter(None, [setup.speed_path(files[0])])])
+    failed = False
+    for run in runs:
+        try:
+            with console.progress_bar(f"Reading {run[0]}") as progress:
+                found = io.inspect_file(run, setup, progress=progress)
+        except InputError as error:
+            console.print_error(error)
+            failed = True
+            continue
+        if save_setup and not found.problem:
+            found.setup.save(save_setup)
+        options = (
+            ["--setup", str(save_setup)] if save_setup and not found.problem else as_options(found.setup)
+        )
+        command = _command_line(
+            ["axlebox", "diagnose", *map(_as_argument, run), *["--join"] * join, *options]
+        )
+        if as_json:
+            print(json.dumps(_fields(found, command)))
+        else:
+            _show(found, command)
+        if found.problem:
+            console.print_error(found.problem)
+            failed = True
+    if failed:
+        raise typer.Exit(console.BAD_INPUT)
+
+
+def _as_argument(path: Path) -> str:
+    return f".{os.sep}{path}" if str(path).startswith("-") else str(path)
+
+
+def _command_line(words: Sequence[str]) -> str:
+    if os.name == "nt":  # Double quotes serve both cmd and PowerShell.
+        return " ".join(
+            word if shlex.quote(word) == word else '"' + word.replace('"', '""') + '"' for word in words
+        )
+    return shlex.join(words)
+
+
+def _fields(found: "Inspection", command: str) -> dict[str, Any]:
+    return vars(found) | {
+        "setup": found.setup.model_dump(mode="json", exclude_defaults=True),
+        "start": found.start and found.start.isoformat(),
+        **{
+            name: [item._asdict() for item in getattr(found, name)]
+            for name in ("columns", "channels", "damage")
+        },
+        "command": command,
+    }
+
+
+def _show(found: "Inspection", command: str) -> None:
+    print(found.file)
+    if not found.problem:
+        start = f" from {found.start:%Y-%m-%d %H:%M:%S}" if found.start else ""
+        speed = "{:.0f} to {:.0f} km/h".format(*found.speed_kmh) if found.speed_kmh else "no speed"
+        simulated = ", simulated" if found.origin == "simulated" else ""
+        print(f"{found.duration_s:.6g} s at {found.rate_hz:g} Hz{start}, {speed}{simulated}")
+    columns = sorted(found.columns, key=lambda column: column.role == "not used")
+    console.print_table(["column", "unit", "rows", "read as"], columns[:_SHOWN_COLUMNS])
+    _say_more(len(columns) - _SHOWN_COLUMNS)
+    if found.channels:
+        rows = [
+            (name, wheel, f"{rate_hz:g}", *(None if level is None else f"{level:.3g}" for level in levels))
+            for name, wheel, rate_hz, *levels in found.channels
+        ]
+        console.print_table(["channel", "wheel", "rate [Hz]", "RMS [m/s2]", "peak [m/s2]"], rows)
+        print("Damage:" if found.damage else "No damage found.")
+    for damage in found.damage[:_SHOWN_DAMAGE]:
+        print(f"  {damage.description}")
+    _say_more(len(found.damage) - _SHOWN_DAMAGE)
+    for note in found.notes:
+        print(f"Note: {note}")
+    if not any(column.role == "acceleration" for column in columns) and not found.channels:
+        return
+    if found.problem:
+        print("\nTo diagnose it, add what the error asks for to:")
+    elif found.speed_kmh is None and found.setup.tacho is None:
+        print("\nTo diagnose it, add --speed-kmh or --speed-file to:")
+    else:
+        print("\nTo diagnose it:")
+    print(f"  {command}", flush=True)
+
+
+def _say_more(count: int) -> None:
+    if count > 0:
+        print(f"  and {count} more, which --json lists")

@@ -60,3 +60,16 @@ def reading_options(
         speed_file=speed_file,
         tacho=tacho,
     )
+
+
+def as_options(setup: "Setup") -> list[str]:
+    """The command-line words that give this set-up."""
+    repeated = {"channels": "channel", "sensitivities": "sensitivity"}
+    words = []
+    for name, value in setup.model_dump(exclude_defaults=True).items():
+        for item in value if name in repeated else [value]:
+            words += [
+                "--" + repeated.get(name, name).replace("_", "-"),
+                f"{item:.12g}" if isinstance(item, float) else item,
+            ]
+    return words

@@ -18,7 +18,10 @@ def blaming(path: str | Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
     except AxleboxError:
         raise
-    except Exception as error:  # On a broken file the libraries raise anything from KeyError to zlib.error.
+    # On a broken file the libraries raise anything from KeyError to zlib.error, and Rust code may panic.
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         if isinstance(error, OSError) and error.filename:
             raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
         detail = (str(error).strip() or type(error).__name__).splitlines()[0][:200]

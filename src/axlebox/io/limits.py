@@ -1,9 +1,17 @@
 """Sizes past which a file is refused. Each lies well above what a logger on a vehicle produces."""
 
+import stat
+import zipfile
+from pathlib import Path
+
+from axlebox.errors import InputError
+
 COLUMNS = 4096
 CHANNELS = 256
 RATE_HZ = 1_000_000
 SPEED_KMH = 600
+ACCELERATION = 50_000
+"""[m/s²] Beyond this a value is a logger's mark for "no reading", or corruption."""
 DURATION_S = 7 * 86_400
 BREAKS = 100_000
 """Gaps and jumps in one file's time stamps."""
@@ -16,5 +24,46 @@ EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 << 20
 HEAD_BYTES = 256 << 10
 """A text file's table must begin within this, and no line may be longer."""
+TRACE_POINTS = 1_000_000
 TABLE_BYTES = 64 << 20
 SETUP_BYTES = 1 << 20
+
+
+def require_file(path: Path) -> None:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder. Name the files in it" if path.is_dir() else "not a regular file. Save it as one"
+        raise InputError(f"It is {kind}.")
+    if status.st_size == 0:
+        raise InputError("It is empty. Copy or export it again.")
+
+
+def check_memory(needed_bytes: int, way_out: str) -> None:
+    if needed_bytes > MEMORY_BYTES:
+        raise InputError(
+            f"It would take {needed_bytes / 2**30:.1f} GB of memory; the limit is {MEMORY_BYTES >> 30} GB. {way_out}"
+        )
+
+
+def check_expansion(packed_bytes: int, unpacked_bytes: int) -> None:
+    if unpacked_bytes > max(FREE_EXPANSION_BYTES, EXPANSION * packed_bytes):
+        raise InputError(
+            f"It unpacks to over {EXPANSION} times its size, which no measurement does. "
+            "If it is sound, save it uncompressed."
+        )
+
+
+def check_archive(path: Path) -> None:
+    """For formats that may be ZIP archives, and are unpacked into memory."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_expansion(path.stat().st_size, unpacked)
+        check_memory(unpacked, "Save it as Parquet, which is read in pieces.")
+
+
+def check_nesting(depth: int) -> None:
+    if depth > NESTING:
+        raise InputError(
+            f"Its variables nest deeper than the limit of {NESTING}. Save them at the top level."
+        )

@@ -1,67 +1,89 @@
 """Files to recordings."""
 
-from fnmatch import fnmatch
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
-
-import numpy as np
-import polars as pl
+from typing import Any
 
 from axlebox.errors import InputError
+from axlebox.io import limits
 from axlebox.io.faults import blaming
-from axlebox.io.setups import Setup, split_option
-from axlebox.io.units import size_of, split_heading
-from axlebox.progress import silent
-from axlebox.recording import KMH, Channel, Recording
+from axlebox.io.run import Run
+from axlebox.io.setups import Setup
+from axlebox.progress import Progress, silent
+from axlebox.recording import Recording
 
-RECORDING_SUFFIXES = (".csv", ".mat", ".parquet")
+Files = str | Path | Sequence[str | Path]
+
+_PIECE_VALUES = 1 << 22
 
 
-def read(source, setup=None, **fields):
-    setup = (setup or Setup()).changed(**fields)
-    path = Path(source if isinstance(source, str | Path) else source[0])
-    with blaming(path):
-        origin = "measured"
-        if path.suffix == ".mat":
-            from scipy.io import loadmat
+def paths_of(source: Files) -> list[str | Path]:
+    return [source] if isinstance(source, str | Path) else list(source)
 
-            data = {k: v.ravel() for k, v in loadmat(path).items() if k[0] != "_" and v.size > 1}
-        else:
-            if path.suffix == ".parquet":
-                frame, origin = pl.read_parquet(path), pl.read_parquet_metadata(path).get("origin", origin)
-            else:
-                with path.open("rb") as file:
-                    origin = "simulated" if b"simulated" in file.readline() else origin
-                frame = pl.read_csv(path, comment_prefix="#")
-            data = {c.name: c.to_numpy() for c in frame}
-        columns = {split_heading(k)[0]: (split_heading(k)[1], v) for k, v in data.items()}
-        time, speed = columns.pop("time", None), columns.pop("speed", None)
-        rate = setup.rate_hz if time is None else round((len(time[1]) - 1) / (time[1][-1] - time[1][0]), 3)
-        if rate is None:
-            raise InputError("It states no sample rate. Add --rate-hz.")
-        rows = {}
-        for pattern, new in map(split_option, setup.channels or list(columns)):
-            found = [name for name in columns if fnmatch(name, pattern)]
-            if not found:
-                raise InputError(f"No channel matches {pattern}.")
-            for name in found:
-                size = size_of(columns[name][0] or setup.unit, "acceleration")
-                if size is None:
-                    raise InputError(f"{name} has no unit. Add --unit.")
-                rows[new or (pattern.strip("*_") if len(found) == 1 else name)] = (
-                    columns[name][1].astype(float) * size
-                )
-        samples = np.array(list(rows.values()))
-        speed = None if speed is None else speed[1] * size_of(speed[0], "speed")
-        if setup.speed_kmh is not None:
-            speed = np.full(samples.shape[1], setup.speed_kmh * KMH)
-        return Recording(
-            samples, float(rate), tuple(map(Channel, rows)), speed, source=str(path), origin=origin
+
+def read(source: Files, setup: Setup | None = None, **fields: Any) -> Recording:
+    """Read a whole run into memory.
+
+    Parameters
+    ----------
+    source
+        A file in any format of `RECORDING_SUFFIXES`, or the files of one run: its parts in time, or a file
+        for each channel.
+    setup, **fields
+        What the file does not say. Keywords are fields of `Setup`, and override `setup`.
+
+    Returns
+    -------
+    Recording
+        In m/s² on the grid of the fastest channel, with NaN in gaps. Its `notes` say what was worked around.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "run.csv"
+    >>> _ = path.write_text("time [ms];left\\n0,0;1\\n0,5;0,5\\n1,0;-1\\n", encoding="utf-8")
+    >>> recording = read(path, unit="g", channels=["left=1L_z"])
+    >>> recording.rate_hz, recording.signal("1L_z").round(2)
+    (2000.0, array([ 9.81,  4.9 , -9.81]))
+    """
+    with closing(Run(paths_of(source), whole=True)) as run:
+        run.plan((setup or Setup()).changed(**fields))
+        with blaming(run.name):
+            limits.check_memory(
+                8 * run.n_times * len(run.channels), "Pick fewer channels, or use read_pieces."
+            )
+        return run.piece(0, run.n_times)
+
+
+def read_pieces(
+    source: Files,
+    setup: Setup | None = None,
+    *,
+    piece_s: float | None = None,
+    progress: Progress = silent,
+    **fields: Any,
+) -> Iterator[Recording]:
+    """Read a run of any length as consecutive pieces, which together are exactly what `read` gives.
+
+    Parameters
+    ----------
+    source, setup, **fields
+        As for `read`.
+    piece_s : float, optional
+        Length of a piece [s]. By default a piece has about four million values.
+    progress
+        Told the fraction done as the caller finishes with each piece.
+    """
+    if piece_s is not None and not piece_s > 0:
+        raise InputError(f"piece_s must be above zero, not {piece_s}.")
+    with closing(Run(paths_of(source), whole=False)) as run:
+        run.plan((setup or Setup()).changed(**fields))
+        size = (
+            _PIECE_VALUES // len(run.channels)
+            if piece_s is None
+            else max(1, round(min(piece_s * run.rate_hz, run.n_times)))
         )
-
-
-def read_pieces(source, setup=None, *, piece_s=None, progress=silent, **fields):
-    whole = read(source, setup, **fields)
-    size = round((piece_s or 120) * whole.rate_hz)
-    for first in range(0, whole.n_times, size):
-        yield whole.cut(first, first + size)
-        progress(min(1, (first + size) / whole.n_times))
+        for first in range(0, run.n_times, size):
+            stop = min(first + size, run.n_times)
+            yield run.piece(first, stop)
+            progress(stop / run.n_times)

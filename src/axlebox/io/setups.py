@@ -117,6 +117,17 @@ class Setup(BaseModel):
             kept["speed_file"] = None
         return self._checked(kept | given)
 
+    def speed_path(self, recording: str | Path) -> Path | None:
+        """Where the speed file of this recording is.
+
+        >>> Setup(speed_file="{stem}_gps.csv").speed_path("runs/monday.tdms").as_posix()
+        'runs/monday_gps.csv'
+        """
+        if self.speed_file is None or "{stem}" not in self.speed_file:
+            return Path(self.speed_file) if self.speed_file else None
+        stem = Path(str(recording).removesuffix(".gz")).stem
+        return Path(recording).parent / self.speed_file.replace("{stem}", stem)
+
     def save(self, path: str | Path) -> None:
         """Write TOML, or JSON if the name ends in .json."""
         fields = {"version": self.version} | self.model_dump(mode="json", exclude_defaults=True)

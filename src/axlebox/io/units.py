@@ -35,11 +35,11 @@ _SPELLINGS = {
     "km": Unit("length", 1e3),
     "m": Unit("length", 1.0),
     "mm": Unit("length", 1e-3),
-    "um micron microns": Unit("length", 1e-6),
+    "um micron microns ¦ìm": Unit("length", 1e-6),  # The last is µm from a gauge on Chinese Windows.
     "v volt volts": Unit("voltage", 1.0),
     "mv": Unit("voltage", 1e-3),
     "count counts lsb adc digits": Unit("count", 1.0),
-    "rpm hz deg ° rad degc °c pa kpa bar db pct %": Unit("other", 1.0),
+    "rpm hz khz deg ° rad degc °c pa kpa bar db pct %": Unit("other", 1.0),
 }
 _UNITS = {spelling: unit for spellings, unit in _SPELLINGS.items() for spelling in spellings.split()}
 _BRACKETED = re.compile(r"(.*?)[\s_:]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
@@ -78,9 +78,11 @@ def split_heading(heading: str) -> tuple[str, str | None]:
         # Round brackets also hold remarks, as in "box (left)".
         if match[2] is not None or find_unit(unit):
             return match[1] or heading, unit or None
-    for ending in re.finditer(r"(?:\s+in\s+|[\s_,/]+)(?=(.+))", heading[-40:]):
+    for ending in re.finditer(r"(?:\s+in\s+|[\s_,:/]+)(?=(.+))", heading[-40:]):
         name = heading[: len(heading) - len(ending[0]) - len(ending[1])]
-        if name and find_unit(ending[1]):
+        if (
+            name and find_unit(ending[1]) and ending[1].lower() != "v"
+        ):  # left_v is more often vertical than volts
             return name, ending[1]
     return heading, None
 

@@ -1,0 +1,41 @@
+"""Spreadsheets, through fastexcel."""
+
+from pathlib import Path
+
+import polars as pl
+
+from axlebox.errors import import_extra
+from axlebox.io import limits
+from axlebox.io.contents import Contents
+from axlebox.io.layout import find_layout
+
+
+def read_sheets(path: Path) -> dict[str, pl.DataFrame]:
+    """Each sheet's cells as text, in columns named "0", "1", ..."""
+    fastexcel = import_extra("fastexcel", extra="excel", purpose="Reading spreadsheets")
+    limits.check_archive(path)
+    book = fastexcel.read_excel(path)
+    sheets = {
+        name: book.load_sheet(name, header_row=None, dtypes="string").to_polars() for name in book.sheet_names
+    }
+    return {
+        name: cells.rename({old: str(n) for n, old in enumerate(cells.columns)})
+        for name, cells in sheets.items()
+    }
+
+
+def text_rows(cells: pl.DataFrame) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in cells.iter_rows()]
+
+
+def load(contents: Contents) -> None:
+    sheets = read_sheets(contents.path)
+    name, cells = max(sheets.items(), key=lambda sheet: sheet[1].height)
+    if sum(sheet.height > cells.height / 10 for sheet in sheets.values()) > 1:
+        contents.note(
+            f'Only the longest sheet, "{name}", was read. Save each other sheet as a file of its own.'
+        )
+    layout = find_layout(text_rows(cells.head(1000)))
+    frame = layout.convert(cells.slice(layout.first_row), contents)
+    contents.facts = layout.facts
+    contents.tables.append(layout.table(lambda column: frame[column].to_numpy()))

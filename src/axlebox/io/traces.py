@@ -1,0 +1,122 @@
+"""Roundness traces: a gauge's reading of the tread, once round a wheel."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.errors import InputError
+from axlebox.io import limits
+from axlebox.io.contents import Column, Contents
+from axlebox.io.faults import blaming
+from axlebox.io.formats import open_contents
+from axlebox.io.selection import describe
+from axlebox.io.units import size_of
+
+_DIAMETERS = (0.33, 2.0)
+"""[m] From the smallest wheel of a low-floor wagon to a steam engine's."""
+_WEAR_AND_ERROR = 0.12
+_DEGREES = ("deg", "°")
+_AGAIN = "Measure the wheel again."
+
+
+class RoundnessTrace(NamedTuple):
+    """`position` along the tread from zero, radial `deviation` there, and `circumference`, all in metres."""
+
+    position: Floats
+    deviation: Floats
+    circumference: float
+
+
+def read_roundness_trace(path: str | Path, *, diameter_mm: float | None = None) -> RoundnessTrace:
+    """Read a table of position (a length, or degrees) and radial deviation or radius, each with its unit.
+
+    Parameters
+    ----------
+    diameter_mm
+        The wheel's nominal diameter. Give it where known: only then can a trace that stops at three quarters of
+        a turn be told from a smaller wheel. A trace of deviations by angle needs it.
+    """
+    with blaming(path):
+        try:
+            contents = open_contents(Path(path), whole=True)
+        except InputError as error:
+            if "no table" not in str(error):
+                raise
+            raise InputError(f"It holds no points, so the measurement was aborted. {_AGAIN}") from error
+        with contents.resources:
+            along, across = _columns(contents)
+            position, radial = np.array(along.values[:], float), np.array(across.values[:], float)
+        radial *= size_of(across.unit, "length") or math.nan
+        _require_all_points(contents, position, radial)
+        if position[-1] < position[0]:
+            position, radial = position[::-1], radial[::-1]
+        position = position - position[0]
+        step = float(np.median(steps := np.diff(position)))
+        if steps.min() <= 0 or steps.max() > 5 * step:
+            point = int(steps.argmin() if steps.min() <= 0 else steps.argmax()) + 2
+            raise InputError(f"Its position skips or goes back at point {point}. {_AGAIN}")
+        diameter = None if diameter_mm is None else diameter_mm / 1000
+        if radial.min() > _DIAMETERS[0] / 2:
+            diameter, radial = 2 * float(radial.mean()), radial - radial.mean()
+        if size := size_of(along.unit, "length"):
+            trace = RoundnessTrace(position * size, radial, float(position[-1] + step) * size)
+        else:
+            trace = _by_angle(position, radial, step, diameter)
+        _require_one_turn(trace, diameter)
+        return trace
+
+
+def _columns(contents: Contents) -> tuple[Column, Column]:
+    columns = [column for table in contents.tables for column in table.columns]
+    usable = [c for c in columns if size_of(c.unit, "length") or (c.unit or "").lower() in _DEGREES]
+    if len(usable) != 2 or not size_of(usable[1].unit, "length"):
+        raise InputError(
+            'A roundness trace has two columns with units, such as "position [mm]" and "deviation [µm]". '
+            + describe(contents)
+        )
+    return usable[0], usable[1]
+
+
+def _require_all_points(contents: Contents, position: Floats, radial: Floats) -> None:
+    # The gauge's header is in the operator's language, but its line H11 is always the number of points.
+    declared = next((value for key, value in contents.facts.items() if key.upper().startswith("H11=")), "")
+    if declared.isdecimal() and int(declared) != len(position):
+        raise InputError(f"It declares {declared} points but holds {len(position)}. Copy it again.")
+    if len(position) < 36:
+        raise InputError(f"It holds only {len(position)} points, so the measurement was aborted. {_AGAIN}")
+    if len(position) > limits.TRACE_POINTS:
+        raise InputError(f"It holds {len(position)} points; the limit is {limits.TRACE_POINTS}.")
+    if not (known := np.isfinite(position) & np.isfinite(radial)).all():
+        raise InputError(f"Point {known.argmin() + 1} is missing or no number. {_AGAIN}")
+
+
+def _by_angle(degrees: Floats, deviation: Floats, step: float, diameter: float | None) -> RoundnessTrace:
+    if diameter is None:
+        raise InputError("It gives angles but no radius. Add the wheel's diameter with --diameter-mm.")
+    if degrees[-1] < 360 - 1.5 * step:
+        raise InputError(f"It is incomplete: it covers {degrees[-1]:.0f} of 360 degrees. {_AGAIN}")
+    once = degrees < 360 - step / 2
+    return RoundnessTrace(np.radians(degrees[once]) * diameter / 2, deviation[once], math.pi * diameter)
+
+
+def _require_one_turn(trace: RoundnessTrace, diameter: float | None) -> None:
+    least, most = (
+        _DIAMETERS
+        if diameter is None
+        else (diameter * (1 - _WEAR_AND_ERROR), diameter * (1 + _WEAR_AND_ERROR))
+    )
+    wheel = "a railway wheel" if diameter is None else f"a wheel of {diameter * 1000:.0f} mm"
+    covers = f"it covers {trace.circumference * 1000:.0f} mm"
+    if trace.circumference < math.pi * least:
+        raise InputError(f"It is incomplete: {covers}, too little for {wheel}. {_AGAIN}")
+    if trace.circumference > math.pi * most:
+        raise InputError(
+            f"It is more than one turn: {covers}, too much for {wheel}. Check its unit and --diameter-mm."
+        )
+    if (runout := float(np.ptp(trace.deviation))) > 0.02:
+        raise InputError(
+            f"Its run-out comes to {runout * 1000:.0f} mm, which no wheel has. Check the unit of the deviation."
+        )
