@@ -1,7 +1,7 @@
 """The wagon as the simulator's frame sees it."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -65,9 +65,11 @@ class WagonModel:
     - "1_shift" [m]: how far the wheelset runs to the left of the middle between the rails.
     """
 
-    usual_channels = tuple(f"{wheel}_{direction}" for wheel in WHEELS[:4] for direction in "yz")
-    usual_track: ClassVar = {"structure": "ballast", "fra_class": 5}
-    settling_s = 3.0
+    usual_channels: ClassVar[tuple[str, ...]] = tuple(
+        f"{wheel}_{direction}" for wheel in WHEELS[:4] for direction in "yz"
+    )
+    usual_track: ClassVar[dict[str, Any]] = {"structure": "ballast", "fra_class": 5}
+    settling_s: ClassVar[float] = 3.0
 
     def __init__(self, scenario: Scenario, excitation: Excitation, step: float) -> None:
         vehicle, support = scenario.vehicle, scenario.track.support
