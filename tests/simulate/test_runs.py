@@ -11,6 +11,7 @@ from axlebox.simulate import Scenario, diameter_task, draw_cases, draw_condition
 def test_one_seed_gives_one_result():
     first, again, other = (simulate(duration_s=1, seed=seed).recording.samples for seed in (1, 1, 2))
     assert np.array_equal(first, again)
+    assert np.array_equal(first, simulate(duration_s=1, seed=1, keep_clean=False).recording.samples)
     assert abs(np.corrcoef(first[0], other[0])[0, 1]) < 0.3
 
 
@@ -54,6 +55,7 @@ def test_memory_beyond_the_result_does_not_grow_with_the_run():
         ({"wheels": {"1L": {"flats": [{"length_mm": 30, "depth_mm": 1}]}}}, "set rounded"),
         ({"wheels": {"1L": {"measured_mm": [0, 100] * 50}}}, "in millimetres"),
         ({"channels": ["left"]}, "as in 1L_z"),
+        ({"channels": 4}, "as in 1L_z"),
         ({"channels": ["1L_y"]}, "has no 1L_y"),
         ({"traces": ["colour"]}, "has no colour"),
         ({"track": {"pad_stiffness": 40}}, "pad_stiffness"),

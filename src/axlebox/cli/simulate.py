@@ -142,7 +142,9 @@ def _write(vehicle: "Vehicle", request: Request, fields: Fields, *, usual_task: 
 
     with console.progress_bar("Simulating") as progress:
         if request.runs is None:
-            run = simulate.simulate(vehicle=vehicle.changed(**held), progress=progress, **fields)
+            run = simulate.simulate(
+                vehicle=vehicle.changed(**held), keep_clean=False, progress=progress, **fields
+            )
             simulate.write_run(run, request.output)
             written = (
                 f"{request.output}: {run.recording.duration_s:g} s of {', '.join(run.recording.names)}, "

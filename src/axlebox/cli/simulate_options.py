@@ -75,7 +75,9 @@ def running_options(
     speed_profile: Annotated[
         str | None, option("Running", "Speeds at times, such as 0:0,20:60,50:60,70:0.", "S:KMH,...")
     ] = None,
-    duration_s: Annotated[float | None, option("Running", "30 unless told.")] = None,
+    duration_s: Annotated[
+        float | None, option("Running", "30, or the length of the speed profile, unless told.")
+    ] = None,
     seed: Annotated[
         int | None, option("Running", "One seed gives one result; 0 unless told.", "N", min=0)
     ] = None,
@@ -88,7 +90,8 @@ def running_options(
         tuple(_numbers("--speed-profile", text, "0:0,20:60", "time_s", "speed_kmh").values())
         for text in speed_profile.split(",")
     ]
-    return given(speed_kmh=points, duration_s=points[-1][0] if duration_s is None else duration_s, seed=seed)
+    until = points[-1][0] or None
+    return given(speed_kmh=points, duration_s=until if duration_s is None else duration_s, seed=seed)
 
 
 def track_options(

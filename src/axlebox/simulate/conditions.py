@@ -37,7 +37,7 @@ def draw_conditions(
     vehicle: str | Path | Vehicle,
     seed: int,
     *,
-    track: dict[str, Any] | None = None,
+    track: Track | dict[str, Any] | None = None,
     car: dict[str, Any] | None = None,
     wheelset: dict[str, Any] | None = None,
     **fixed: Any,
@@ -62,12 +62,13 @@ def draw_conditions(
     """
     vehicle = load_vehicle(vehicle)
     service = SERVICES[vehicle.car.kind]
-    base = build_scenario(vehicle=vehicle, seed=seed, **fixed)
+    base = build_scenario(vehicle=vehicle, seed=seed, track=track or {}, **fixed)
     drawn = {
         "vehicle": MODELS[vehicle.car.kind]
         .vary(vehicle, random_stream(seed, "vehicle"))
         .changed(car=car or {}, wheelset=wheelset or {}),
-        "track": _draw_track(service, random_stream(seed, "track")).model_dump() | (track or {}),
+        "track": _draw_track(service, random_stream(seed, "track")).model_dump()
+        | base.track.model_dump(exclude_unset=True),
         "speed_kmh": _draw_speed(service, base.duration_s, random_stream(seed, "speed")),
     }
     return build_scenario(base, **(drawn | fixed))

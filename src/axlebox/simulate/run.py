@@ -39,13 +39,22 @@ def build_scenario(scenario: Scenario | None = None, /, **fields: Any) -> Scenar
         raise invalid_fields("The scenario", error) from error
 
 
-def simulate(scenario: Scenario | None = None, /, *, progress: Progress = silent, **fields: Any) -> Run:
+def simulate(
+    scenario: Scenario | None = None,
+    /,
+    *,
+    keep_clean: bool = True,
+    progress: Progress = silent,
+    **fields: Any,
+) -> Run:
     """Run a vehicle over a line. One scenario, with its seed, gives one result.
 
     Parameters
     ----------
     scenario : Scenario, optional
         By default a sound metro car at 60 km/h for 30 s.
+    keep_clean : bool
+        False leaves `Truth.clean` without rows, which saves a third of a long run's memory.
     **fields
         Fields of `Scenario` to replace.
 
@@ -73,7 +82,7 @@ def simulate(scenario: Scenario | None = None, /, *, progress: Progress = silent
         )
     settling = math.ceil(model.settling_s * scenario.rate_hz) + AntiAlias.DELAY
     excitation = Excitation(scenario, start_time=-settling / scenario.rate_hz)
-    logger = _Logger(scenario, n_times)
+    logger = _Logger(scenario, n_times, keep_clean)
     for first, signals in _true_signals(scenario, excitation, settling, n_times):
         progress(logger.store(first, signals) / n_times)
     truth = Truth(scenario, excitation.wheels, logger.clean, logger.traces)
@@ -129,12 +138,12 @@ def _true_signals(
 class _Logger:
     """Fills a recording piece by piece."""
 
-    def __init__(self, scenario: Scenario, n_times: int) -> None:
+    def __init__(self, scenario: Scenario, n_times: int, keep_clean: bool) -> None:
         self._scenario = scenario
         self._noise = {name: random_stream(scenario.seed, "noise", name) for name in scenario.channels}
         self.samples = np.empty((len(scenario.channels), n_times))
         self.speed = np.empty(n_times) if scenario.speed_sensor else None
-        self.clean = np.empty(self.samples.shape, np.float32)
+        self.clean = np.empty((len(self.samples) if keep_clean else 0, n_times), np.float32)
         self.traces: dict[str, Floats] = {name: np.empty(n_times) for name in scenario.traces}
 
     def store(self, first: int, signals: dict[str, Floats]) -> int:
@@ -143,10 +152,9 @@ class _Logger:
         span = slice(first, first + len(next(iter(signals.values()))))
         times = np.arange(span.start, span.stop) / scenario.rate_hz
         for row, (name, sensor) in enumerate(scenario.sensors.items()):
-            self.clean[row, span] = signals[name]
             felt = sensor.feel(name[-1], *(signals.get(name[:-1] + axis, 0.0) for axis in "yz"))
             self.samples[row, span] = sensor.read(felt, times, scenario.rate_hz, self._noise[name])
-        for name, trace in self.traces.items():
+        for name, trace in (*zip(scenario.channels, self.clean, strict=False), *self.traces.items()):
             trace[span] = signals[name]
         if self.speed is not None and scenario.speed_sensor:
             self.speed[span] = scenario.speed_sensor.read(scenario.speed_profile, times)

@@ -94,7 +94,7 @@ class Scenario(Table):
     @classmethod
     def _channels_exist(cls, channels: Any) -> Any:
         if not isinstance(channels, dict):
-            channels = dict.fromkeys([channels] if isinstance(channels, str) else channels)
+            channels = dict.fromkeys(map(str, channels if isinstance(channels, list | tuple) else [channels]))
         if unknown := [name for name in channels if Channel(name).wheel not in WHEELS]:
             raise ValueError(
                 f"{unknown[0]} is no channel; give axle (1 to 4), side and direction, as in 1L_z"
