@@ -114,3 +114,8 @@ def test_blocks_of_a_long_batch_join_up():
     found = window_statistics(windows, rate_hz=2000)
     np.testing.assert_allclose(found[..., 1], windows.std(axis=-1))
     np.testing.assert_allclose(found[-1, 1], by_the_formulas(windows[-1, 1], 2000), rtol=1e-6)
+
+
+def test_marker_for_a_missing_sample_is_refused():
+    with pytest.raises(InputError, match="missing sample"):
+        named(np.append(NOISE, 1e60))

@@ -98,6 +98,8 @@ def test_one_group_a_class_is_said_to_be_uncalibrated(caplog):
     X, y = two_sensors(60, ["a", "b", "c"])
     assert not MultipleKernelSVC().fit(X, y, groups=y).calibrated_
     assert "not calibrated" in caplog.text
+    second_group_of_one_class = np.where((y == "a") & (np.arange(60) < 30), "d", y)
+    assert not MultipleKernelSVC(random_state=0).fit(X, y, second_group_of_one_class).calibrated_
 
 
 def test_row_limit_is_announced_and_keeps_a_rare_class(monkeypatch, caplog):

@@ -181,12 +181,12 @@ def _count_matches(
             for lag in range(len(lag_weights)):
                 shorter = longer = float32(0)
                 for step in range(min(_TILE, these.shape[1] - first)):
-                    i, j = uint64(first + step), uint64(first + step + lag + 1)
-                    distance = abs(these[0, i] - those[0, j])
+                    a, b = uint64(first + step), uint64(first + step + lag + 1)
+                    distance = abs(these[0, a] - those[0, b])
                     for k in range(1, m):
-                        distance = max(distance, abs(these[k, i] - those[k, j]))
+                        distance = max(distance, abs(these[k, a] - those[k, b]))
                     shorter += float32(distance <= tolerance)
-                    longer += float32(max(distance, abs(these[m, i] - those[m, j])) <= tolerance)
+                    longer += float32(max(distance, abs(these[m, a] - those[m, b])) <= tolerance)
                 totals[0, row] += lag_weights[lag] * shorter
                 totals[1, row] += lag_weights[lag] * longer
 
@@ -222,16 +222,16 @@ def _sum_similarities(
             for lag in range(len(lag_weights)):
                 shorter = longer = float32(0)
                 for step in range(min(_TILE, these.shape[1] - first)):
-                    i, j = uint64(first + step), uint64(first + step + lag + 1)
+                    a, b = uint64(first + step), uint64(first + step + lag + 1)
                     near = far = near_sum = far_sum = float32(0)
                     for k in range(m):
-                        difference = these[k, i] - those[k, j]
+                        difference = these[k, a] - those[k, b]
                         far, far_sum = (
                             max(far, abs(difference)) if k else abs(difference),
                             far_sum + difference,
                         )
                     for k in range(m - 1):
-                        difference = these[m + k, i] - those[m + k, j]
+                        difference = these[m + k, a] - those[m + k, b]
                         near, near_sum = (
                             max(near, abs(difference)) if k else abs(difference),
                             near_sum + difference,

@@ -9,6 +9,7 @@ from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import as_signals, refuse_flat
 from axlebox.dsp.entropy import PARTNERS, check_template, fuzzy_entropy_of_rows, sample_entropy_of_rows
 from axlebox.dsp.spectra import amplitude_spectrum
+from axlebox.errors import InputError
 from axlebox.jit import kernel
 
 STATISTIC_NAMES = (
@@ -85,6 +86,11 @@ def window_statistics(
         block = slice(first, first + step)
         rows = windows[block].reshape(-1, windows.shape[-1])
         _describe(rows, rate_hz, m, r, partners, table[block].reshape(-1, table.shape[-1]))
+    if not np.isfinite(table).all():
+        raise InputError(
+            f"The statistics are out of range for samples as large as {np.abs(signals).max():.3g}. "
+            "Check the unit, and that no such number stands for a missing sample."
+        )
     return table.reshape(*signals.shape[:-1], table.shape[-1])
 
 

@@ -64,7 +64,7 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
     sharpness_ : float
         Probabilities are the softmax of this times the class scores.
     calibrated_ : bool
-        False if no fold could be held out, as with one group a class.
+        False unless rows of two or more classes could be held out; so with one group a class.
 
     Examples
     --------
@@ -186,7 +186,7 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         self, kernel: Floats, targets: Ints, groups: np.ndarray, random: np.random.RandomState
     ) -> None:
         """Find the sharpness that makes held-out classes likeliest, with Platt's guard against certainty."""
-        held_out = []
+        held_out, tested = [], set()
         folds = _deal_folds(targets, groups, self.calibration_folds, random)
         for fold in range(self.calibration_folds):
             train = np.flatnonzero(folds != fold)
@@ -196,11 +196,12 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
                 coefficients, intercepts = _solve(kernel[train][:, train], targets[train], self.C)
                 scores = worst_margins(kernel[test][:, train] @ coefficients.T + intercepts)
                 held_out.append((scores, targets[test, None] == present))
-        self.sharpness_, self.calibrated_ = 1.0, bool(held_out)
-        if not held_out:
+                tested.update(targets[test])
+        self.sharpness_, self.calibrated_ = 1.0, len(tested) > 1
+        if not self.calibrated_:
             if self.calibration_folds:
                 logging.getLogger("axlebox").warning(
-                    "The probabilities are not calibrated: that needs two or more groups of a class."
+                    "The probabilities are not calibrated: that needs two or more groups of each class."
                 )
             return
         doubt = 1 / (sum(len(scores) for scores, _ in held_out) / len(self.classes_) + 2)

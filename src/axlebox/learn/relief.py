@@ -124,5 +124,5 @@ def _score(
                     gap = min(gap, uint64(members[j] - floor))  # Keys already taken wrap to the far end.
                 neighbour = np.uint32(floor + gap)
                 floor += gap + uint64(1)
-                for feature in range(n_features):
-                    totals[feature] += weight * abs(rows[neighbour, feature] - rows[probe, feature])
+                for k in range(n_features):
+                    totals[k] += weight * abs(rows[neighbour, k] - rows[probe, k])
