@@ -186,7 +186,7 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         self, kernel: Floats, targets: Ints, groups: np.ndarray, random: np.random.RandomState
     ) -> None:
         """Find the sharpness that makes held-out classes likeliest, with Platt's guard against certainty."""
-        held_out, tested = [], set()
+        held_out, tested = [], set[int]()
         folds = _deal_folds(targets, groups, self.calibration_folds, random)
         for fold in range(self.calibration_folds):
             train = np.flatnonzero(folds != fold)
