@@ -99,10 +99,12 @@ def attempt(work: Callable[[Item], Value], item: Item) -> Value | AxleboxError:
 def _attempt_elsewhere(work: Callable[[Any], Any], item: Any) -> tuple[Any, list[tuple[int, str]]]:
     """A worker's notices go home with its result, since nobody reads its console."""
     notices: list[tuple[int, str]] = []
+    thread = threading.get_ident()
 
     def keep(record: logging.LogRecord) -> bool:
-        notices.append((record.levelno, record.getMessage()))
-        return False
+        if record.thread == thread:
+            notices.append((record.levelno, record.getMessage()))
+        return record.thread != thread
 
     logger.setLevel(logging.INFO)
     logger.addFilter(keep)

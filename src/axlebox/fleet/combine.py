@@ -28,7 +28,9 @@ RECENT_RUNS = 9
 SCATTER_DB = 1.0
 """Typical standard deviation between runs, beyond what each states: other track, speed and load."""
 
-_DRIFT_DB_A_DAY = 0.05
+_AGEING_DAYS = 60
+_OLD_WEIGHT = 0.6
+"""Over a half, so that age alone never lets one run outvote two."""
 _AGREEMENT = 2.5
 _SURE_MARGIN_DB = 1.5
 
@@ -65,9 +67,10 @@ def combine_runs(runs: Sequence[PackedRun], limits: Limits) -> Combined:
     if held := _held_finding(sure, wheel.state):
         state, index, advice = held
         alone = runs[index].judge(limits)
-        found = f"On {runs[index].at:%Y-%m-%d}: {alone.reasons[0]} {advice}"
-        kept = () if wheel.state == "ok" else wheel.reasons
-        wheel = alone.model_copy(update={"state": state, "reasons": (found, *kept)})
+        reasons = [f"On {runs[index].at:%Y-%m-%d}: {alone.reasons[0]}", *alone.reasons[1:], advice]
+        if wheel.state == "watch":
+            reasons.append(f"Over the latest runs: {wheel.reasons[0]}")
+        wheel = alone.model_copy(update={"state": state, "reasons": tuple(reasons)})
         excess_db = max(excess_db, float(each.excess_db(limits)[index]))
     return Combined(wheel, levels, sure[-1] == "action", excess_db)
 
@@ -103,8 +106,9 @@ def _pool(each: Levels, days: Floats) -> Levels:
     level, seen, age = each.level[recent], each.seen[recent], -days[recent, None]
     # A trend may carry an old run forward, but never past anything measured.
     carried = np.where(seen, np.fmin(level + slope * age, np.fmax.reduce(estimates[recent])), level)
-    variance = (each.uncertainty[recent] * seen / Z90) ** 2 + SCATTER_DB**2 + (_DRIFT_DB_A_DAY * age) ** 2
-    weight = np.where(np.isnan(level), 0, 1 / variance)
+    variance = (each.uncertainty[recent] * seen / Z90) ** 2 + SCATTER_DB**2
+    freshness = _OLD_WEIGHT + (1 - _OLD_WEIGHT) * np.exp(-age / _AGEING_DAYS)
+    weight = np.where(np.isnan(level), 0, freshness / variance)
 
     # An upper bound has a say only where it contradicts the estimates: a noisy run outvotes nothing.
     estimated = weighted_median(carried, weight * seen)

@@ -38,7 +38,8 @@ class Database:
             self._engine = sa.create_engine(url.set(database=str(path)), connect_args=options)
             sa.event.listen(self._engine, "connect", _enforce_foreign_keys)
         else:
-            self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+            public = {key: value for key, value in url.query.items() if "password" not in key.lower()}
+            self.name = url.set(drivername="postgresql", query=public).render_as_string(hide_password=True)
             self.identity = self.name
             import_extra("psycopg", extra="postgres", purpose="A PostgreSQL database")
             url = url.set(query={"connect_timeout": "10", **url.query})

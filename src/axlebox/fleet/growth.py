@@ -23,7 +23,7 @@ _ONSETS = np.array([1.0, 0.75, 0.55, 0.4, 0.25, 0.12])
 _ONSET_PRIOR = np.array([0.8, 0.04, 0.04, 0.04, 0.04, 0.04])
 _SCATTERS_DB = SCATTER_DB * 2 ** np.arange(-2, 2.6, 0.5)
 _SCATTER_LOG_PRIOR = -0.5 * (np.log(_SCATTERS_DB / SCATTER_DB) / 0.7) ** 2
-_PACE_SCATTER = 0.08
+_PACE_SCATTER = 0.15
 """How much faster or slower than its law a fault may go on growing."""
 _DRAWS = 600
 

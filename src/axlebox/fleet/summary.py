@@ -1,7 +1,6 @@
 """A wheel's entry on the work list, from its history since the last turning."""
 
 import datetime as dt
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from axlebox.vehicle import Limits
 
 _NOMINAL_DB_A_DAY = 0.03
 """Ranks a wheel that has no forecast among those that have."""
+_LAST = 1e9
 
 
 class WheelRecord(NamedTuple):
@@ -47,7 +47,7 @@ def summarise(record: WheelRecord, limits: Limits) -> tuple[WorkItem, float]:
         origin=record.origin,
         outlook="No forecast without an assessed run.",
     )
-    rank = math.inf
+    rank = _LAST
     if record.assessed:
         item, rank = _with_runs(item, record.assessed, limits)
     reasons = item.reasons

@@ -1,0 +1,74 @@
+"""Forecast coverage on simulated growth, and imports that are killed 50 times.
+
+With AXLEBOX_TEST_POSTGRES_URL set, the kills are repeated on PostgreSQL.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from tests.fleet.databases import POSTGRES_URL, contents, empty_postgres
+from tests.fleet.growth_stories import LAWS, SCATTERS, trial
+from tests.fleet.imports import is_whole, kill_importer, start_importer, write_runs
+
+SEEDS = range(1000, 1200)
+KILLS, FILES = 50, 200
+
+
+def coverage():
+    trials = {
+        (law, scatter): [trial(law, scatter, seed) for seed in SEEDS] for law in LAWS for scatter in SCATTERS
+    }
+    print(
+        "| histories | count | with a forecast | date held | crossed earlier | distance held | median error |"
+    )
+    print("|---" * 7 + "|")
+    passed = True
+    for name in (*LAWS, *SCATTERS, "all"):
+        tried = [found for key, group in trials.items() if name in (*key, "all") for found in group]
+        made = [found for found in tried if found]
+        shares = (
+            len(made) / len(tried),
+            held := np.mean([found.has_date for found in made]),
+            np.mean([not found.has_date and found.error_days > 0 for found in made]),
+            np.mean([found.has_distance for found in made if found.has_distance is not None]),
+        )
+        error = np.median([abs(found.error_days) / found.days_ahead for found in made])
+        print(f"| {name} | {len(tried)} | {' | '.join(f'{share:.1%}' for share in shares)} | {error:.0%} |")
+        passed &= 0.85 <= held <= 0.95
+    return passed
+
+
+def kills(name, table, db, serial, start_s):
+    """One kill in five falls anywhere in the start-up, and the others among the diagnoses and writes."""
+    rng, landed, whole = np.random.default_rng(0), 0, 0
+    for number in range(KILLS):
+        early = number % 5 == 0
+        landed += kill_importer(table, db, rng.uniform(0, start_s if early else 0.1), once_storing=not early)
+        whole += is_whole(db)
+    start_importer(table, db).communicate()
+    same = contents(db) == serial
+    print(f"{name}: {landed} kills in mid-run, whole after {whole}; the rows of an undisturbed run: {same}")
+    return landed == whole == KILLS and same
+
+
+def main():
+    passed = coverage()
+    with tempfile.TemporaryDirectory() as folder:
+        table, began = write_runs(Path(folder), FILES), time.perf_counter()
+        with start_importer(table, Path(folder, "serial.db")) as importer:
+            importer.stdout.readline()
+            start_s = time.perf_counter() - began
+            importer.communicate()
+        serial = contents(Path(folder, "serial.db"))
+        passed &= kills("SQLite", table, Path(folder, "killed.db"), serial, start_s)
+        if POSTGRES_URL:
+            with empty_postgres() as url:
+                passed &= kills("PostgreSQL", table, url, serial, start_s)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""The rules by which runs make one verdict, on hand-built runs. The limits are 25 and 35 dB."""
+
+import datetime as dt
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from axlebox.diagnosis.results import Z90, Opinion
+from axlebox.fleet.combine import SCATTER_DB, combine_runs, robust_slope
+from axlebox.fleet.levels import PackedRun
+from tests.fleet.builders import LIMITS, wheel
+
+
+def combine(*runs, days_apart=1):
+    wheels = [run if hasattr(run, "orders") else wheel(run) for run in runs]
+    start = dt.datetime(2026, 1, 1)
+    packed = [PackedRun.pack(w, start + dt.timedelta(days=days_apart * n)) for n, w in enumerate(wheels)]
+    return combine_runs(packed, LIMITS)
+
+
+@pytest.mark.parametrize("days_apart", [0, 1, 30, 120])
+@pytest.mark.parametrize(
+    ("levels", "state", "severe"),
+    [
+        ([15, 15, 45, 15, 15], "ok", False),
+        ([None, None, 45, None, None], "ok", False),
+        ([15, 15, 15, 35.5], "watch", False),
+        ([15, 15, 15, 45], "action", True),
+        ([None, None, None, 45], "action", True),
+        ([15, 15, 15, 45, 15], "watch", False),
+        ([15, 15, 15, 45, 45, 15], "action", False),
+        ([36, 36, 36, None], "action", False),
+        ([30, 30, 15], "watch", False),
+        ([45, 15], ("watch", "action"), False),
+        ([45, 45, 15, 15, 15], "ok", False),
+    ],
+)
+def test_one_odd_run_neither_condemns_nor_clears_but_a_fresh_severe_one_stands(
+    levels, state, severe, days_apart
+):
+    combined = combine(*levels, days_apart=days_apart)
+    assert combined.wheel.state in state
+    assert combined.severe == severe
+
+
+def test_runs_are_weighted_by_inverse_variance_closed_form():
+    uncertainties, levels = np.array([0.5, 3.0]), np.array([28.0, 29.0])
+    runs = [wheel(level, uncertainty_db=u) for level, u in zip(levels, uncertainties, strict=True)]
+    expected = np.average(levels, weights=1 / ((uncertainties / Z90) ** 2 + SCATTER_DB**2))
+    assert combine(*runs, days_apart=0).wheel.orders[17].level_db == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_growing_fault_is_not_held_back_by_its_past():
+    assert combine(20, 24, 28, 32, 35.5, days_apart=30).wheel.state == "action"
+
+
+def test_an_upper_bound_is_no_measurement():
+    noisy, quiet = wheel(None, noise_db=24), wheel(None, noise_db=10)
+    order = combine(20, noisy, noisy, noisy).wheel.orders[17]
+    assert (order.significant, order.level_db) == (True, pytest.approx(20))
+    assert not combine(20, quiet, quiet, quiet).wheel.orders[17].significant
+    assert combine(noisy, noisy, noisy).wheel.dominant_order is None
+
+
+def test_a_flat_stands_until_runs_that_would_have_shown_it_do_not():
+    flat = wheel(flat_mm=18)
+    blind = wheel().model_copy(update={"smallest_flat_mm": 19})
+    assert combine(None, None, None, flat).wheel.state == "watch"
+    assert combine(flat, blind, blind, blind).wheel.state == "watch"
+    assert combine(flat, None, None, None).wheel.state == "ok"
+    assert combine(None, None, None, wheel(flat_mm=41)).severe
+
+
+def test_a_classifier_raises_watch_only_if_it_keeps_saying_so():
+    opinion = Opinion(label="polygon", probability=0.9, is_fault=True, trained_on="simulated")
+    doubted = wheel().model_copy(update={"opinion": opinion})
+    assert combine(None, doubted, doubted).wheel.state == "watch"
+    assert combine(None, None, doubted).wheel.state == "ok"
+
+
+@given(st.lists(st.none() | st.floats(8, 50), min_size=1, max_size=9), st.sampled_from([0, 3, 60]))
+def test_the_verdict_lies_within_those_of_the_runs(levels, days_apart):
+    state = combine(*levels, days_apart=days_apart).wheel.state
+    highest = max(level or 0 for level in levels)
+    assert state != "unassessed"
+    assert state != "action" or highest >= 34.999
+    assert state == "ok" or highest >= 24.999
+    assert state != "ok" or max(level or 0 for level in levels[-2:]) < 27
+
+
+def test_the_slope_agrees_with_scipy():
+    """Independent implementation. SciPy averages the two middle slopes, where we take the lower."""
+    x, y = np.arange(8.0), np.random.default_rng(0).normal(size=8)
+    each = sorted(np.median([(y[j] - y[i]) / (j - i) for j in range(8) if j != i]) for i in range(8))
+    assert stats.siegelslopes(y, x).slope == pytest.approx(np.mean(each[3:5]))
+    assert robust_slope(x, y[:, None])[0] == pytest.approx(each[3])

@@ -1,0 +1,18 @@
+from functools import partial
+
+from axlebox.fleet import Fleet, demo, fill_demo_fleet, run_batch
+
+
+def test_the_demo_fleet_tells_its_stories(tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "run_batch", partial(run_batch, jobs=1))
+    fill_demo_fleet(tmp_path / "demo.db")
+    with Fleet(tmp_path / "demo.db") as fleet:
+        items = {(item.vehicle_id, item.wheel): item for item in fleet.worklist().items}
+        today = fleet.today
+    assert set(list(items)[:2]) == {("M-102", "2R"), ("M-104", "2L")}
+    assert items["M-102", "2R"].severe and items["M-102", "2R"].flat_mm
+    early, late = items["M-101", "1L"].due.date_interval
+    assert (early - today).days < 35 < (late - today).days
+    assert (items["M-103", "1R"].state, items["M-103", "1R"].measurements) == ("ok", 3)
+    assert items["M-102", "1L"].state == items["M-105", "1L"].state == "unassessed"
+    assert {item.origin for item in items.values()} == {"simulated"}

@@ -1,0 +1,205 @@
+"""Live data, from simulated recordings."""
+
+import io as streams
+import json
+import os
+import subprocess
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from axlebox import InputError, io
+from axlebox.fleet import Fleet, Watcher, watch_folder, watch_stream
+from tests.fleet.imports import polygon_run, start
+
+ONSET_S, RATE_HZ = 31, 2000
+
+
+def as_text(recording, folder):
+    io.write_recording(recording, folder / "text.csv")
+    return (folder / "text.csv").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def runs():
+    return polygon_run(0, 70), polygon_run(0.25, 70)
+
+
+@pytest.fixture(scope="module")
+def stream(runs, tmp_path_factory):
+    """70 s in which wheel 1L turns severe just after a window has begun."""
+    sound, faulty = runs
+    samples = np.where(np.arange(sound.n_times) < ONSET_S * RATE_HZ, sound.samples, faulty.samples)
+    return as_text(replace(sound, samples=samples), tmp_path_factory.mktemp("stream"))
+
+
+@pytest.fixture(scope="module")
+def files(runs, tmp_path_factory):
+    """A sound recording and a faulty one."""
+    return [as_text(run.cut(0, 20 * RATE_HZ), tmp_path_factory.mktemp("file")) for run in runs]
+
+
+class Killed(BaseException):
+    pass
+
+
+class Pipe(streams.BytesIO):
+    """Gives a little at a time, and may break off."""
+
+    def __init__(self, text, killed_at=np.inf):
+        super().__init__(text)
+        self.killed_at = killed_at
+
+    def read1(self, size):
+        if self.tell() >= self.killed_at:
+            raise Killed
+        return super().read1(60_001)
+
+
+def follow(text, fleet=None, told=None, killed_at=np.inf, **options):
+    told = [] if told is None else told
+    watch_stream(Pipe(text, killed_at), Watcher(told.append, "T1", fleet), **options)
+    return told
+
+
+def brief(changes, wheel="1L"):
+    return [change.state for change in changes if change.wheel == wheel]
+
+
+def spans(fleet):
+    return sorted(recording.duration_s for recording in fleet.vehicle("T1").recordings)
+
+
+def test_a_severe_fault_is_told_within_30_s_of_signal_and_once(stream):
+    told = follow(stream)
+    assert (brief(told)[0], brief(told)[-1], brief(told).count("action")) == ("ok", "action", 1)
+    flagged = next(change for change in told if change.state == "action")
+    assert ONSET_S < flagged.offset_s <= ONSET_S + 30
+    assert [change.sequence for change in told] == list(range(1, len(told) + 1))
+
+
+def test_a_stream_sent_again_resumes_where_it_was_killed(stream, fleet):
+    options, told = {"state": "state", "date": "2026-12-01 8:00"}, []
+    for share in (0.3, 0.65):
+        with pytest.raises(Killed):
+            follow(stream, fleet, told, share * len(stream), **options)
+    follow(stream, fleet, told, **options)
+    follow(stream, fleet, told, **options)
+    assert told == follow(stream, date=options["date"])
+    assert spans(fleet) == [14] * 5
+
+
+def test_a_stream_that_goes_on_without_a_header_keeps_what_had_arrived(stream, fleet):
+    cut = 60_001 * round(0.35 * len(stream) / 60_001)
+    with pytest.raises(Killed):
+        follow(stream, fleet, killed_at=cut, state="state")
+    told = follow(stream[cut:], fleet, state="state")
+    assert sum(spans(fleet)) == pytest.approx(70, abs=2 / RATE_HZ)
+    assert brief(told)[-1] == "action" and "ok" not in brief(told)
+
+
+def test_a_change_that_was_found_but_not_told_is_told_after_a_restart(stream):
+    def die(change):
+        raise Killed
+
+    with pytest.raises(Killed):
+        watch_stream(Pipe(stream), Watcher(die, "T1"), state="state", date="2026-12-01")
+    assert follow(stream, state="state", date="2026-12-01") == follow(stream, date="2026-12-01")
+
+
+def test_a_sensor_that_dies_stops_being_ok_but_a_short_silence_is_borne(runs, tmp_path):
+    samples = runs[0].samples.copy()
+    samples[0, 14 * RATE_HZ :] = samples[1, 14 * RATE_HZ : 42 * RATE_HZ] = 0
+    told = follow(as_text(replace(runs[0], samples=samples), tmp_path))
+    assert (brief(told), brief(told, "1R")) == (["ok", "unassessed"], ["ok"])
+
+
+def test_memory_and_disk_do_not_grow_with_the_stream(runs, tmp_path):
+    def peak(seconds):
+        pipe = Pipe(as_text(runs[0].cut(0, seconds * RATE_HZ), tmp_path))
+        tracemalloc.start()
+        watch_stream(pipe, Watcher(lambda change: None), state=f"state-{seconds}", window_s=7)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    short = peak(14)
+    assert peak(70) < 1.2 * short
+    assert not list(tmp_path.glob("state-70/*/window*"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(b"", "No samples"), (b"1L_z [g]\n" + b"0.1\n0.2\n" * 900, "--rate-hz"), (b"x" * 400_000, "too long")],
+    ids=["empty", "no rate", "no lines"],
+)
+def test_an_unusable_stream_is_refused_at_once(text, message):
+    with pytest.raises(InputError, match=message):
+        follow(text)
+
+
+def test_the_command_tells_at_once_and_survives_a_real_kill(stream):
+    with start("watch", "--state", "state", stdin=subprocess.PIPE) as first:
+        first.stdin.write(stream[: len(stream) // 4])
+        first.stdin.flush()
+        told = [json.loads(first.stdout.readline()) for _ in range(2)]
+        first.kill()
+    second = start("watch", "-", "--state", "state", stdin=subprocess.PIPE)
+    told += map(json.loads, second.communicate(stream)[0].splitlines())
+    once = {change["sequence"]: (change["wheel"], change["state"]) for change in told}
+    assert list(once.values()) == [(change.wheel, change.state) for change in follow(stream)]
+
+
+def test_a_folder_resumes_and_ignores_copies(cli, files, db, tmp_path):
+    folder = tmp_path / "in" / "T1"
+    folder.mkdir(parents=True)
+    watch = "watch", "in", "--once", "--settle-s", 0, "--db", db
+    (folder / "a.csv").write_bytes(files[0])
+    assert [(c["vehicle_id"], c["wheel"], c["state"]) for c in cli(*watch).json] == [
+        ("T1", "1L", "ok"),
+        ("T1", "1R", "ok"),
+    ]
+    (folder / "copy.csv").write_bytes(files[0])
+    assert cli(*watch).json == []
+    (folder / "bad.csv").write_bytes(b"no samples\n")
+    (folder / "a.csv").write_bytes(files[1])
+    outcome = cli(*watch)
+    assert (outcome.code, "bad.csv" in outcome.err) == (2, True)
+    assert (outcome.json[0]["previous"], outcome.json[0]["state"]) == ("ok", "action")
+    with Fleet(db) as fleet:
+        assert spans(fleet) == [20, 20]
+
+
+def test_a_half_written_file_is_waited_for(files, tmp_path, monkeypatch):
+    path, told, now = tmp_path / "a.csv", [], [0.0]
+    path.write_bytes(files[1][: len(files[1]) // 2].rstrip()[:-1])
+    monkeypatch.setattr("axlebox.fleet.live.folder.time.time", lambda: path.stat().st_mtime + now[0])
+    # Seconds since the last write: too soon; long enough but in mid-line; complete but too soon; settled.
+    later = iter([10, 1, 4])
+
+    def pause(_):
+        assert not told
+        now[0] = next(later)
+        if now[0] == 1:
+            path.write_bytes(files[1])
+
+    watch_folder(tmp_path, Watcher(told.append), once=True, pause=pause)
+    assert (brief(told), now) == (["action"], [4])
+
+
+def test_a_file_that_grows_after_a_long_pause_is_stored_once_and_whole(files, fleet, tmp_path):
+    path = tmp_path / "in" / "a.csv"
+    path.parent.mkdir()
+    for text in (files[0][: files[0].index(b"\n", len(files[0]) // 2) + 1], files[0]):
+        path.write_bytes(text)
+        os.utime(path, (1_790_000_000, 1_790_000_000))
+        watch_folder(path.parent, Watcher(lambda change: None, "T1", fleet), once=True, settle_s=0)
+    assert spans(fleet) == [20]
+
+
+def test_two_watches_cannot_share_their_progress(tmp_path):
+    watcher = Watcher(print)
+    with watcher.open_journal(tmp_path), pytest.raises(InputError, match="other watch"):
+        watcher.open_journal(tmp_path)
