@@ -58,6 +58,14 @@ def test_a_bad_request_names_its_cause_as_json_and_as_a_page(client, path, statu
     assert words in as_page.text
 
 
+def test_half_a_character_is_a_plain_refusal(client):
+    body = r'{"vehicle_id": "M1", "axle": 1, "date": "\ud800"}'
+    assert (
+        client.post("/api/turnings", content=body, headers={"Content-Type": "application/json"}).status_code
+        == 400
+    )
+
+
 def test_exports_follow_the_filter(client):
     answer = client.get("/worklist.csv?state=action")
     rows = list(csv.DictReader(answer.content.decode("utf-8-sig").splitlines()))

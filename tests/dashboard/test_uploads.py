@@ -1,7 +1,10 @@
 """Uploads, of a closed-form polygon."""
 
+import gzip
 import tempfile
 
+import h5py
+import numpy as np
 import pytest
 
 from axlebox import io
@@ -34,6 +37,28 @@ def test_fields_override_a_set_up_file(client):
     found, clean = upload(client, BARE, files=setup, unit="m/s2").json(), upload(client).json()
     assert found["diagnosis"]["wheels"][0]["wheel"] == "2R"
     assert found["diagnosis"]["wheels"][0]["orders"] == clean["diagnosis"]["wheels"][0]["orders"]
+
+
+def test_a_packed_recording_takes_its_speed_from_the_uploaded_file(client):
+    packed = gzip.compress(polygon_csv("time [s],temperature [degC],1L_z [m/s2]"), 1)
+    files = {
+        "setup_file": ("logger.toml", b'speed_file = "{stem}_gps.csv"'),
+        "speed_file": ("gps.csv", b"time [s],speed [km/h]\n" + b"".join(b"%d,36\n" % t for t in range(21))),
+    }
+    answer = upload(client, packed, "run.csv.gz", files)
+    assert answer.json()["diagnosis"]["wheels"][0]["diameter_mm"] == pytest.approx(840, abs=2)
+    assert "axlebox-" not in answer.text
+
+
+def test_a_link_inside_a_recording_is_not_followed(client, tmp_path):
+    with h5py.File(tmp_path / "private.h5", "w") as private, h5py.File(tmp_path / "run.h5", "w") as run:
+        private["1L_z"] = np.random.default_rng(0).normal(size=4000)
+        run["1L_z"] = h5py.ExternalLink(private.filename, "1L_z")
+    statuses = [
+        upload(client, (tmp_path / name).read_bytes(), name, rate_hz="2000", unit="g").status_code
+        for name in ("private.h5", "run.h5")
+    ]
+    assert statuses == [200, 400]
 
 
 def test_a_name_is_never_a_path_and_no_file_is_kept(client, tmp_path, monkeypatch):

@@ -127,6 +127,13 @@ def test_thousands_of_bad_long_recordings_stay_under_10_mb(tmp_path):
     assert "the worst 1,000 are listed and the worst 64 are drawn" in text
 
 
+def test_a_file_name_in_another_encoding_does_not_cost_the_report(tmp_path):
+    write_diagnosis_report(
+        diagnosis(SOUND).model_copy(update={"file": "z\udcfcge.csv"}), tmp_path / "report.html"
+    )
+    assert "z?ge.csv" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_no_diagnosis_is_refused(tmp_path):
     with pytest.raises(InputError, match="at least one diagnosis"):
         write_diagnosis_report([], tmp_path / "report.html")

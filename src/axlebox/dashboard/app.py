@@ -63,6 +63,6 @@ def _explain(request: Request, error: Exception) -> Response:
     else:
         status, detail = _STATUSES.get(type(error), 400), str(error)
     if request.url.path.startswith("/api/"):
-        return JSONResponse({"detail": detail}, status, headers)
+        return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
     title = "That did not work" if status == 400 else HTTPStatus(status).phrase.capitalize()
     return render(title, [Notice(detail)], "error.html", status=status)

@@ -70,8 +70,8 @@ class _Files:
 
     def save(self, file: UploadFile, suffixes: tuple[str, ...]) -> Path:
         name = PureWindowsPath(file.filename or "").name[-200:]
-        suffix = max((known for known in suffixes if name.lower().endswith(known)), key=len, default=None)
-        if suffix is None:
+        suffix = PureWindowsPath(name).suffix.lower()
+        if suffix not in suffixes:
             raise InputError(f'Cannot read "{name}". Choose a file that ends in {", ".join(suffixes)}.')
         path = self.folder / f"{len(self.names)}{suffix}"
         with path.open("wb") as saved:

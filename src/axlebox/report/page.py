@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from axlebox.io.atomic import write_text
+from axlebox.io.atomic import atomic_path
 from axlebox.report.blocks import Block
 from axlebox.report.rendering import asset, templates
 
@@ -20,4 +20,7 @@ def write_page(path: str | Path, title: str, blocks: Sequence[Block], *, subtitl
     True
     """
     template = templates().get_template("file.html")
-    write_text(path, template.render(title=title, subtitle=subtitle, blocks=blocks, asset=asset))
+    page = template.render(title=title, subtitle=subtitle, blocks=blocks, asset=asset)
+    with atomic_path(path) as scratch:
+        # A file's name may hold bytes that are no character.
+        scratch.write_text(page, encoding="utf-8", errors="replace")

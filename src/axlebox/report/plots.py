@@ -17,7 +17,7 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **settings}
 
 
-def limit_lines(limit: Limit, unit: str, **span: Any) -> list[dict[str, Any]]:
+def limit_lines(limit: Limit, unit: str, *, named_at: str = "end", **span: Any) -> list[dict[str, Any]]:
     """Layout shapes for both limits, named and dashed differently. `span` narrows them along x."""
     return [
         {
@@ -29,7 +29,7 @@ def limit_lines(limit: Limit, unit: str, **span: Any) -> list[dict[str, Any]]:
             "line": {"color": STATE_COLOURS[state], "width": 1.25, "dash": dash},
             "label": {
                 "text": f"{state} {value:g} {unit}",
-                "textposition": "end",
+                "textposition": named_at,
                 "yanchor": "bottom",
                 "font": {"color": STATE_COLOURS[state], "size": 11},
             },

@@ -61,7 +61,7 @@ def trend_figure(trend: Trend, turnings: Sequence[Turning]) -> Figure:
         "legend": {"traceorder": "reversed"},
         "xaxis": {"type": "date"},
         "yaxis": axis(trend.unit, range=[0, 1.15 * top] if trend.unit == "mm" else [bottom - 5, top + 5]),
-        "shapes": [*limit_lines(limit, trend.unit), *map(_turning_line, turnings)],
+        "shapes": [*limit_lines(limit, trend.unit, named_at="start"), *map(_turning_line, turnings)],
     }
     return Figure(traces, layout, trend.quantity.capitalize())
 
