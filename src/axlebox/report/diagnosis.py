@@ -103,6 +103,8 @@ def _finding(state: str, entries: Sequence[_Entry]) -> str:
         return state_sentence(state, f"Wheel {names[0]}")
     share = f"{len(names):,} of {len(entries):,}"
     if len(names) == len(entries):
+        if state == "unassessed":
+            return "No wheel could be cleared."
         share = "Both" if len(names) == 2 else f"All {len(names):,}"
     return state_sentence(state, f"{share} wheels", plural=True)
 
