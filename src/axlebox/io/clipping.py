@@ -26,25 +26,21 @@ def clipped_samples(x: Floats) -> Ints:
         (1.0, np.flatnonzero(x > centre + 0.4 * (high - centre))),
         (-1.0, np.flatnonzero(x < centre + 0.4 * (low - centre))),
     ]
-    hard = [_at_rail(x, outer, sign, high - low) for sign, outer in ends]
-    if any(map(len, hard)):
-        return np.sort(np.concatenate(hard))
+    if any(_piles_up(x, outer, sign, high - low) for sign, outer in ends):
+        return np.flatnonzero((x == low) | (x == high))
     soft = [_on_plateau(x, outer, sign, centre) for sign, outer in ends]
     # A fault's harmonics can flatten one side of a wave. A range has two ends.
     return np.sort(np.concatenate(soft)) if all(map(len, soft)) else _NONE
 
 
-def _at_rail(x: Floats, outer: Ints, sign: float, spread: float) -> Ints:
-    """Samples that pile up at the extreme value, far beyond the number just inside it."""
-    if not len(outer):
-        return _NONE
+def _piles_up(x: Floats, outer: Ints, sign: float, spread: float) -> bool:
+    """Whether far more samples have the extreme value than lie just inside it."""
     values = sign * x[outer]
-    at_rail = values == values.max()
-    if at_rail.sum() < 4:
-        return _NONE
-    inside = values[~at_rail]
-    near = np.count_nonzero(inside >= min(inside.max(), values.max() - 0.005 * spread)) if len(inside) else 0
-    return outer[at_rail] if at_rail.sum() > 3 * near and spread > 16 * resolution(x) else _NONE
+    inside = values[values < values.max(initial=-np.inf)]
+    if (at_rail := len(values) - len(inside)) < 4:
+        return False
+    near = np.count_nonzero(inside >= inside.max(initial=-np.inf) - 0.005 * spread)
+    return bool(at_rail > 3 * near and spread > 16 * resolution(x))
 
 
 def _on_plateau(x: Floats, outer: Ints, sign: float, centre: float) -> Ints:
@@ -59,11 +55,12 @@ def _on_plateau(x: Floats, outer: Ints, sign: float, centre: float) -> Ints:
     bends = np.nan_to_num(sign * (2 * x[outer] - x[outer - 1] - x[outer + 1]))
     bins = (heights * (_BINS / heights.max())).astype(np.intp)
     counts, bending = np.bincount(bins, minlength=_BINS + 1), np.bincount(bins, bends, minlength=_BINS + 1)
-    crowd = int(0.7 * _BINS) + int(counts[int(0.7 * _BINS) :].argmax())
-    below = slice(crowd - 9, crowd - 3)
-    usual = counts[below].mean()
-    if counts[crowd] < 1.5 * usual + 5 * np.sqrt(usual) + 20 or not usual:
-        return _NONE
-    if not bending[crowd] / counts[crowd] < 0.6 * bending[below].sum() / counts[below].sum():
-        return _NONE
-    return outer[bins >= crowd - 1]
+    for crowd in range(int(0.7 * _BINS), _BINS + 1):
+        below = slice(crowd - 6, crowd - 2)
+        usual = counts[below].mean()
+        if usual and counts[crowd] == counts[crowd - 6 :].max() > 1.3 * usual + 6 * np.sqrt(usual) + 20:
+            flat = abs(bending[crowd]) / counts[crowd] < 0.9 * bending[below].sum() / counts[below].sum()
+            # Unlike a wave that dwells near its crests, vibration grows rarer on the way up to the crowd.
+            thins_out = counts[int(0.4 * _BINS) + 1 : int(0.4 * _BINS) + 5].mean() > 0.9 * usual
+            return outer[bins >= crowd - 1] if flat and thins_out else _NONE
+    return _NONE

@@ -111,7 +111,7 @@ class StreamedFrames:
 
     def __init__(
         self, frames: Callable[[], Iterator[pl.DataFrame]], *, keep_all: bool, n_rows: int | None = None
-    ):
+    ) -> None:
         self._frames = frames
         self._keep_all = keep_all
         self._rewind()

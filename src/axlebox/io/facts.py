@@ -11,24 +11,27 @@ from axlebox.io.units import size_of, split_heading
 _RATE = r"fs|sr|rate|sampl(e|ing)(rate|freq|frequency)|scanrate|abtast(rate|frequenz)|messrate"
 _STEP = r"dt|deltat|sampl(e|ing)(interval|period)|timestep"
 _HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "s/s": 1.0, "sa/s": 1.0, "sps": 1.0, "ks/s": 1e3}
+_USUAL_RATES = {2**a * b * 5**c for a in range(18) for b in (1, 3) for c in range(7)}
 _AMOUNT = re.compile(r"(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?)\s*\[?([^\d\]]*)\]?", re.IGNORECASE)
 
 
-def roundest(value: float, tolerance: float) -> float:
-    """The number with the fewest digits within `tolerance` of `value`.
+def likeliest_rate(rate_hz: float, doubt_hz: float) -> float:
+    """Within the doubt, a rate that loggers use (a product of 2, 3 and 5), or else the one with the fewest digits.
 
-    >>> roundest(2560.0004, 0.3), roundest(1 / 1.52588e-5, 0.3)
-    (2560.0, 65536.0)
+    >>> likeliest_rate(2560.0004, 0.3), likeliest_rate(1024.8, 2), likeliest_rate(100.2531, 0.001)
+    (2560.0, 1024.0, 100.253)
     """
-    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 13))
-    return next((candidate for candidate in candidates if abs(candidate - value) <= tolerance), value)
+    rounded = (float(f"{rate_hz:.{digits}g}") for digits in range(1, 13))
+    roundest = next((rate for rate in rounded if abs(rate - rate_hz) <= doubt_hz), rate_hz)
+    usual = min(_USUAL_RATES, key=lambda rate: abs(rate - rate_hz))
+    return float(usual) if roundest not in _USUAL_RATES and abs(usual - rate_hz) <= doubt_hz else roundest
 
 
 def rate_from_step(step_s: float, *, error_s: float = 0.0) -> float | None:
     """The rate behind a time step that was stored to six digits, or to within `error_s`."""
     if not 1e-12 < step_s < math.inf:
         return None
-    return roundest(1 / step_s, max(5e-6, error_s / step_s) / step_s)
+    return likeliest_rate(1 / step_s, max(5e-6, error_s / step_s) / step_s)
 
 
 def _stated(facts: Mapping[str, str], names: str) -> Iterator[tuple[str, str]]:

@@ -71,10 +71,10 @@ def inspect_file(source: Files, setup: Setup | None = None, *, progress: Progres
     except InputError as error:
         found.problem = str(error)
     names = [channel.name for channel in found.channels]
-    if not setup.channels:
-        _propose_places(
-            found, names or [column.name for column in found.columns if column.role == "acceleration"]
-        )
+    columns = [column.name for column in found.columns if column.role == "acceleration"]
+    given = [split_option(channel)[1] or "" for channel in setup.channels]
+    if not any(Channel(name).wheel for name in [*names, *columns, *given]):
+        _propose_places(found, names if names and not setup.channels else columns)
     return found
 
 
@@ -133,7 +133,7 @@ def _summarise(found: Inspection, pieces: Iterable[Recording]) -> None:
 
 def _propose_places(found: Inspection, names: list[str]) -> None:
     """Only a proposal, for the user to check: no reading ever relies on it."""
-    if not names or any(Channel(name).wheel for name in names):
+    if not names:
         return
     places = [_place_in(name) for name in names]
     if None in places or len(set(places)) < len(places):

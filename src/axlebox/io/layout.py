@@ -11,7 +11,7 @@ from axlebox.errors import InputError
 from axlebox.io import limits
 from axlebox.io.cells import MISSING, DecimalMark, clock_seconds, decimal_mark, is_clock, is_number, numbers
 from axlebox.io.contents import Column, Contents, Table, Values
-from axlebox.io.units import find_unit
+from axlebox.io.units import find_unit, split_heading
 
 SAMPLE_ROWS = 40
 Row = Sequence[str]
@@ -143,7 +143,11 @@ def _header(above: Sequence[Row], filled: Sequence[int]) -> tuple[dict[int, str]
         cells = {
             n: cell for n, text in enumerate(row) if (cell := text.lstrip("#%").strip() if n == 0 else text)
         }
-        if cells.get(0, "").endswith(":") and not _is_units(list(cells.values())[1:]):
+        if (
+            re.search(r":( |$)", cells.get(0, ""))
+            and not split_heading(cells[0])[1]
+            and not _is_units(list(cells.values())[1:])
+        ):
             continue  # a line of the instrument's header
         if not units and _is_units(list(cells.values())):
             units = {

@@ -29,6 +29,7 @@ class Part:
     channels: dict[str, Track] = field(default_factory=dict)
     speed: Track | Readings | None = None
     tacho: Track | None = None
+    turns: Track | None = None
     stated_speed: float | None = None
     clock_s: float | None = None
     clock_is_rounded: bool = False
@@ -44,7 +45,7 @@ class Part:
         return max(t.start_s + t.timeline.n_times / t.timeline.rate_hz for t in self.channels.values())
 
     def shift(self, seconds: float) -> None:
-        for track in filter(None, (*self.channels.values(), self.speed, self.tacho)):
+        for track in filter(None, (*self.channels.values(), self.speed, self.tacho, self.turns)):
             track.start_s += seconds
         if self.clock_s is not None:
             self.clock_s -= seconds
@@ -64,6 +65,8 @@ def plan_part(source: Source, setup: Setup, *, one_of_many: bool = False) -> Par
             part.stated_speed = None if setup.speed_channel else facts.stated_speed(contents.facts)
         if tacho := selection.tacho_signal(contents, setup):
             part.tacho = planner.track(tacho)
+        elif turns := selection.turns_signal(contents):
+            part.turns = planner.track(turns)
         if not signals and part.speed is None:
             raise InputError(f"It has none of the run's channels. {selection.describe(contents)}")
         if signals and setup.rate_hz:

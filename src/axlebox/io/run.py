@@ -96,6 +96,7 @@ class Run:
                 f"{self.name}: The speed begins {min(track.start_s for track in speeds):+.0f} s from the "
                 "recording's start and does not overlap it. Check that both have the same clock and time zone."
             )
+        self._turns = [part.turns for part in parts if part.turns]
         pulses = [part.tacho for part in parts if part.tacho]
         self._tacho = Tacho(pulses) if pulses else None
         if self._tacho and not self._tacho.has_pulses:
@@ -112,6 +113,7 @@ class Run:
         speed = self._speed.window(first, stop) if self._speed else None
         if speed is None and self._constant_speed is not None:
             speed = np.full(stop - first, self._constant_speed)
+        turns = self._wheel_angle(first, stop)
         for source in self._sources:
             if not source.used:
                 source.close()
@@ -120,13 +122,22 @@ class Run:
             self.rate_hz,
             self.channels,
             speed,
-            self._tacho.turns(np.arange(first, stop) / self.rate_hz) if self._tacho else None,
+            turns,
             source=self.name,
             origin="simulated" if self._simulated else "measured",
             start=self._start,
             offset_s=first / self.rate_hz,
             notes=self._notes,
         )
+
+    def _wheel_angle(self, first: int, stop: int) -> Floats | None:
+        if not self._turns:
+            return self._tacho.turns(np.arange(first, stop) / self.rate_hz) if self._tacho else None
+        turns = np.full(stop - first, np.nan)
+        for track in self._turns:
+            if track.has_rate(self.rate_hz):
+                track.fill(turns, first, self.rate_hz)
+        return turns
 
     def _fill(self, row: Floats, tracks: Sequence[Track], first: int) -> None:
         begin, end = tracks[0].span(self.rate_hz)

@@ -146,6 +146,11 @@ def tacho_signal(contents: Contents, setup: Setup) -> Signal | None:
     return Signal(*_named(contents, pattern, "--tacho")[0], 1 / int(pulses or 1))
 
 
+def turns_signal(contents: Contents) -> Signal | None:
+    """A wheel angle that is already counted, as `write_recording` writes it."""
+    return next((Signal(*pair, 1.0) for pair in _all(contents) if pair[1].unit == "turns"), None)
+
+
 def _unit_text(contents: Contents, table: Table, column: Column) -> str | None:
     return column.unit or table.unit or stated_unit(contents.facts)
 

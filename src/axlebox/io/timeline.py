@@ -15,7 +15,7 @@ from axlebox.arrays import Bools, Floats, Ints
 from axlebox.errors import InputError
 from axlebox.io import limits
 from axlebox.io.contents import Values
-from axlebox.io.facts import roundest
+from axlebox.io.facts import likeliest_rate
 
 BLOCK_ROWS = 1 << 16
 _DAY_S = 86_400
@@ -101,7 +101,7 @@ def fit_timeline(
     rate_hz = steps / span_s
     doubt_hz = rate_hz * (2 * beat.scatter_s + error_s) * math.sqrt(len(stretches)) / span_s
     agrees = stated_hz is not None and abs(stated_hz - rate_hz) <= doubt_hz
-    rate_hz = stated_hz if stated_hz and agrees else roundest(rate_hz, max(doubt_hz, 1e-10 * rate_hz))
+    rate_hz = stated_hz if stated_hz and agrees else likeliest_rate(rate_hz, max(doubt_hz, 1e-10 * rate_hz))
     if beat.held:  # The rows before the first tick and after the last belong to the run too.
         head, before = stretches[0], min(stretches[0].first_row - int(rows[0]), beat.rows_a_tick)
         stretches[0] = head._replace(
@@ -120,7 +120,7 @@ def fit_timeline(
 def _recurs(events: Bools) -> bool:
     """Rounding makes its odd step at even intervals. Lost samples do not."""
     intervals = np.diff(np.flatnonzero(events))
-    return len(intervals) > 2 and bool(np.mean(np.abs(intervals - np.median(intervals)) <= 1) > 0.9)
+    return len(intervals) > 2 and bool(np.mean(np.abs(intervals - np.median(intervals)) <= 2) > 0.9)
 
 
 def _find_beat(rows: Ints, seconds: Floats) -> _Beat:
@@ -139,9 +139,11 @@ def _find_beat(rows: Ints, seconds: Floats) -> _Beat:
         if abs(digit - round(digit)) < 0.01 and other < 2.01 * usual:  # They differ by one in the last digit.
             ordinary |= np.abs(steps - other) < 0.01 * usual
     usual_count = int(np.quantile(counts[ordinary], 0.5, method="lower"))
-    ordinary &= np.abs(counts - usual_count) <= int(held)
+    apart = np.abs(counts - usual_count)
+    ties = np.mean(apart == 2) > 0.05  # They round now up and now down, so a tick's rows vary by two.
+    ordinary &= apart <= held * (1 + ties)
     step_s = float(steps[ordinary].sum() / counts[ordinary].sum())
-    return _Beat(step_s, float(np.abs(steps - counts * step_s)[ordinary].max()), held, usual_count + 1)
+    return _Beat(step_s, float(np.abs(steps - counts * step_s)[ordinary].max()), held, usual_count + 2)
 
 
 def _tolerance(beat: _Beat) -> float:

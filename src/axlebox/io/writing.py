@@ -20,13 +20,15 @@ _EXCEL_ROWS = 1_048_575
 def write_recording(recording: Recording, path: str | Path) -> None:
     """Write CSV or Parquet, by the name's ending, in a form that `read` needs no options for.
 
-    Time, speed and channels are kept, with the rate, the start and whether it was simulated. CSV has seven
+    Time, speed, tacho and channels are kept, with the start and whether it was simulated. CSV has seven
     significant digits.
     """
     suffix = _suffix(path, (".csv", ".parquet"))
     columns = {"time [s]": recording.offset_s + np.arange(recording.n_times) / recording.rate_hz}
     if recording.speed is not None:
         columns["speed [km/h]"] = recording.speed / KMH
+    if recording.tacho_turns is not None:
+        columns["tacho [turns]"] = recording.tacho_turns
     columns |= {f"{name} [m/s2]": recording.signal(name) for name in recording.names}
     frame = pl.DataFrame(columns)
     facts = {"origin": recording.origin} if recording.origin == "simulated" else {}
@@ -38,7 +40,7 @@ def write_recording(recording: Recording, path: str | Path) -> None:
         else:
             file.write("".join(f"# {key}: {value}\n" for key, value in facts.items()).encode())
             file.flush()
-            shortened = frame.select(pl.nth(0).round(9), pl.exclude("time [s]").cast(pl.Float32))
+            shortened = frame.with_columns(pl.nth(0).round(9), pl.col("^.*/(h|s2)]$").cast(pl.Float32))
             _defuse(shortened).write_csv(file)
 
 

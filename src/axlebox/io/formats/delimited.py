@@ -19,6 +19,7 @@ from axlebox.io.layout import SAMPLE_ROWS, Layout, find_layout, split_words
 from axlebox.io.text import decode
 
 _CHUNK_BYTES = 16 << 20
+_HEAD_LINES = 1000
 _SPACES = " "
 
 
@@ -45,8 +46,8 @@ def load(contents: Contents) -> None:
         raise InputError("Its first line is too long. Save one column a channel and one row a sample.")
     if not ended or len(lines) > SAMPLE_ROWS:
         lines.pop()  # It may be cut short.
-    separator, layout = _find_table(lines[:2000])
-    quoted = any('"' in line for line in lines[layout.first_row :])
+    separator, layout = _find_table(lines[:_HEAD_LINES])
+    quoted = '"' in "".join(lines[layout.first_row :])
     raw = (
         not decoded.encoding.startswith("utf_16")
         and text.count("\r") <= text.count("\r\n") + 1
@@ -83,7 +84,7 @@ def _find_table(lines: list[str]) -> tuple[str, Layout]:
     def parts(separator: str) -> bool:
         rows = [split_line(line, separator) for line in sample]
         good = sum(len(row) > 1 and any(is_number(cell) or is_clock(cell) for cell in row) for row in rows)
-        return 2 * good > len(rows)
+        return 2 * good >= max(len(rows), 1)
 
     def layout(separator: str) -> Layout:
         return find_layout([split_line(line, separator) for line in lines], semicolons=separator == ";")
@@ -92,7 +93,8 @@ def _find_table(lines: list[str]) -> tuple[str, Layout]:
     spaced = spaced and not any(word.endswith(",") for word in words)
     separator = next(filter(parts, ["\t", ";", "|", _SPACES if spaced else ","]), ";")
     found = layout(separator)
-    if separator == "," and not found.has_header and all(is_number(line.strip()) for line in sample):
+    body = filter(None, map(str.strip, lines[found.first_row :]))
+    if separator == "," and not found.has_header and all(map(is_number, body)):
         # Each line is two whole numbers, or one number with a decimal comma. Only a heading can tell.
         if not (found := layout(";")).has_header:
             raise InputError(f'"{sample[-1]}" may be one number or two. Put a heading above each column.')

@@ -1,7 +1,9 @@
 """ASAM MDF, through asammdf, which applies the file's own conversions."""
 
 import functools
+import gc
 import logging
+import sys
 from datetime import UTC
 from typing import Any
 
@@ -14,12 +16,7 @@ _TIME_MASTER = 1
 
 
 def load(contents: Contents) -> None:
-    asammdf = import_extra("asammdf", extra="formats", purpose="Reading MDF")
-    logging.getLogger("asammdf").setLevel(logging.CRITICAL)  # It logs each error that it also raises.
-    # Given a path, asammdf copies an unfinished file elsewhere to mend it.
-    file = contents.resources.enter_context(
-        asammdf.MDF(contents.resources.enter_context(contents.path.open("rb")))
-    )
+    file = contents.resources.enter_context(_open(contents))
     start = file.start_time
     contents.start = start.astimezone(UTC).replace(tzinfo=None) if start.tzinfo else start
     for number, group in enumerate(file.groups):
@@ -38,6 +35,23 @@ def load(contents: Contents) -> None:
                 unit = channel.unit or getattr(channel.conversion, "unit", None)
                 columns.append(Column(channel.name, values, unit, f"group{number + 1}"))
         contents.tables.append(Table(columns))
+
+
+def _open(contents: Contents) -> Any:
+    asammdf = import_extra("asammdf", extra="formats", purpose="Reading MDF")
+    logging.getLogger("asammdf").setLevel(logging.CRITICAL)  # It logs each error that it also raises.
+    binary = contents.resources.enter_context(contents.path.open("rb"))
+    # The object that asammdf leaves half built from a broken file prints a traceback when it is collected.
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    try:
+        try:
+            return asammdf.MDF(binary)
+        except Exception as error:
+            problem = str(error).replace(str(binary), "it")
+        gc.collect()
+    finally:
+        sys.unraisablehook = hook
+    raise ValueError(problem)
 
 
 def _fetch(file: Any, group: int, index: int, first: int, stop: int) -> np.ndarray:

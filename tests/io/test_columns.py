@@ -1,0 +1,158 @@
+"""Which column is what, and in which unit; set-up files; `inspect`."""
+
+import shlex
+
+import numpy as np
+import pytest
+
+from axlebox import InputError, io
+from tests.io.forms import G, Run
+
+
+@pytest.fixture
+def csv(tmp_path):
+    def write(text, name="a.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def test_pitfall_18_counts_and_volts_need_their_sensitivity(csv):
+    counts = csv("1L_z\n0\n1000\n-1000\n")
+    assert io.read(counts, rate_hz=1e3, sensitivities=["0.001 g/count"]).samples[0] == pytest.approx(
+        [0, G, -G]
+    )
+    volts = csv("1L_z [mV],1R_z [V]\n100,0.1\n", "b.csv")
+    both = ["100 mV/g", "1R*=10 mV/(m/s²)"]
+    assert io.read(volts, rate_hz=1e3, sensitivities=both).samples[:, 0] == pytest.approx([G, 10])
+    for path, fields in [
+        (counts, {}),
+        (counts, {"unit": "g"}),
+        (volts, {"unit": "g"}),
+        (volts, {"sensitivities": ["1g/count"]}),
+    ]:
+        with pytest.raises(InputError, match="--sensitivity"):
+            io.read(path, rate_hz=1e3, **fields)
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "way_out"),
+    [
+        ("1L_z [g]\n0.5\n0.1\n", {}, "--rate-hz"),
+        ("Rate: 2.000 Hz\n1L_z [g]\n0.5\n0.1\n", {}, "--rate-hz"),
+        ("time_s,1L_z\n0,0.5\n0.001,1\n", {}, "--unit"),
+        ("time,1L_z [g]\n0,0.5\n1,1\n", {}, '--time-channel "time=s"'),
+        ("time_s,speed,1L_z [g]\n0,20,0.5\n0.001,20,1\n", {}, '--speed-channel "speed=km/h"'),
+        ("time_s,1L_z [g]\n0,0.5\n0.001,1\n", {"rate_hz": 2000}, "sampled at 1000 Hz"),
+        ("time_s,1L_z [g]\n0,0.5\n0.001,1\n", {"channels": ["left"]}, "It holds time"),
+        ("a [g]\tb [g]\n1,234\t2,345\n", {"rate_hz": 1}, "decimals or thousands"),
+        ("1,25\n2,5\n", {"rate_hz": 1, "unit": "g"}, "one number or two"),
+        ("a [g],a [g]\n1.5,2\n", {"rate_hz": 1}, "Several channels"),
+        ("a [g],b [g]\n1.5,2\n", {"rate_hz": 1, "channels": ["*=1L_z"]}, "matches several"),
+        (
+            "position_km,a\n1.5,2\n",
+            {"rate_hz": 1, "unit": "g", "channels": ["position_km=1L_z"]},
+            "not an acceleration",
+        ),
+        ("time_s,1L_z [g]\n", {}, "no table of numbers"),
+    ],
+)
+def test_nothing_is_guessed(text, fields, way_out, csv):
+    with pytest.raises(InputError, match=way_out):
+        io.read(csv(text), **fields)
+
+
+def test_what_a_header_states_is_used(csv):
+    recording = io.read(csv("Sample rate: 2,56 kHz\nUnit: g\nSpeed: 72 km/h\nleft\n0,5\n1,25\n"))
+    assert (recording.rate_hz, recording.samples.tolist(), recording.speed[0]) == (
+        2560,
+        [[0.5 * G, 1.25 * G]],
+        20,
+    )
+    assert io.read(csv("time,1L_z [g]\n0,0.5\n1,1\n2,0\n"), rate_hz=1000).duration_s == 0.003
+
+
+def test_other_quantities_never_pass_for_acceleration(csv):
+    path = csv("Index,position_km,RPM,Temperature,oil [°C],left\n1,1.5,300,20,40,0.5\n")
+    for channels in ([], ["*"]):
+        assert io.read(path, rate_hz=1e3, unit="g", channels=channels).names == ("left",)
+
+
+def test_a_wildcard_gives_one_name_in_every_file(csv):
+    for number in (105, 118):
+        path = csv(f"X{number}_DE_time,X{number}_FE_time,1l_z\n0.5,1,2\n")
+        assert io.read(path, rate_hz=1e3, unit="g", channels=["*_fe_time", "*_DE_time", "*_z"]).names == (
+            "fe_time",
+            "DE_time",
+            "1L_z",
+        )
+
+
+def test_bad_cells_and_run_together_rows_are_gaps(csv):
+    lines = Run(100).text().splitlines()
+    lines[51] = lines[51].rsplit(",", 1)[0] + ",OVER"
+    lines[21] += ",1.5,2.5"
+    lines[31] = lines[31].rsplit(",", 1)[0] + ",-9999"
+    recording = io.read(csv("\n".join([*lines, ""])))
+    assert [np.flatnonzero(np.isnan(x)).tolist() for x in recording.samples] == [[20], [20, 30, 50]]
+    assert '"OVER"' in " ".join(recording.notes)
+
+
+@pytest.mark.parametrize("name", ["fleet.toml", "fleet.json"])
+def test_a_setup_survives_saving(name, tmp_path):
+    setup = io.Setup(rate_hz=2560, channels=("links µ=1L_z",), sensitivities=("100 mV/g",), tacho="t=100")
+    setup.save(path := tmp_path / name)
+    assert io.Setup.load(path) == setup
+    path.write_bytes(
+        path.read_text("utf-8").replace("rate_hz", "Rate-Hz").replace("\n", "\r\n").encode("utf-16")
+    )
+    assert io.Setup.load(path) == setup
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("version = 2\nnew = 1", "newer"),
+        ("rate = 5", "rate"),
+        ('unit = "V"', "--sensitivity"),
+        ("rate_hz = nan", "finite"),
+        ("unit = g", "line 1"),
+        ('tacho = "t"', "pulses"),
+    ],
+)
+def test_a_bad_setup_is_explained(text, message, csv):
+    with pytest.raises(InputError, match=message):
+        io.Setup.load(csv(text, "a.toml"))
+
+
+def test_inspect_prints_a_command_that_a_shell_reads_back(cli, tmp_path):
+    run = Run()
+    run.x[0, 500:900] = 7.0
+    path = tmp_path / "Monday's $run.csv"
+    run.frame().rename({"1L_z [m/s2]": "Axle 2 left [m/s2]", "1R_z [g]": "Axle 2 right"}).write_csv(path)
+    found = cli("inspect", path, "--unit", "g", "--channel", "Axle*", "--json").json[0]
+    assert (found["rate_hz"], found["duration_s"], round(found["speed_kmh"][0])) == (2000, 0.75, 60)
+    assert [(damage["kind"], damage["first"], damage["stop"]) for damage in found["damage"]] == [
+        ("stuck", 500, 900)
+    ]
+    words = shlex.split(cli("inspect", path, "--unit", "g", "--channel", "Axle*").out.splitlines()[-1])
+    assert words[:3] == ["axlebox", "diagnose", str(path)]
+    again = cli("inspect", *words[2:], "--json").json[0]
+    assert [channel["wheel"] for channel in again["channels"]] == ["2L", "2R"]
+
+
+def test_inspect_saves_a_setup_and_says_what_is_lacking(cli, csv, tmp_path):
+    path, setup = csv("left,right\n0.5,1\n0.2,2\n"), tmp_path / "fleet.toml"
+    lacking = cli("inspect", path, "--save-setup", setup)
+    assert (lacking.code, "--unit" in lacking.err, "left" in lacking.out, setup.exists()) == (
+        2,
+        True,
+        True,
+        False,
+    )
+    assert cli("inspect", path, "--unit", "g", "--rate-hz", 2000, "--save-setup", setup).code == 0
+    assert io.read(path, io.Setup.load(setup)).names == ("1L_z", "1R_z")
+    assert "is an input" in cli("inspect", path, "--setup", setup, "--save-setup", path).err
+    batch = cli("inspect", tmp_path / "missing.csv", path, "--setup", setup, "--json")
+    assert (batch.code, len(batch.json)) == (2, 1)
