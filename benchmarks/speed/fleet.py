@@ -28,8 +28,8 @@ from tests.fleet import builders
 CACHE = Path(__file__).parents[1] / ".cache" / "fleet"
 WHEELS = [f"{axle}{side}" for axle in range(1, 5) for side in "LR"]
 VEHICLES, RUNS, PATTERNS = 1250, 100, 10
-FILE_S, FILES = 600, 96
-LIVE_S = 1200
+FILE_S, FILES = 600, 24
+LIVE_S = 600
 _POLYGON = {"1L": {"polygons": [{"order": 18, "amplitude_mm": 0.04}]}}
 
 
@@ -46,6 +46,9 @@ class Figure:
     def measure(self):
         text, passed = self.take()
         return (self.work, text, self.target), passed
+
+
+_scratch = functools.cache(tempfile.TemporaryDirectory)
 
 
 def large_fleet():
@@ -123,7 +126,7 @@ def _worklist_command(*options):
 
 def _files():
     """Ten-minute runs of eight wheels at 2 kHz. Each has a hash of its own, and so is diagnosed."""
-    folder = CACHE / "files"
+    folder = Path(_scratch().name, "files")
     if len(list(folder.glob("*.parquet"))) != FILES:
         channels = [f"{wheel}_z" for wheel in WHEELS]
         recording, _ = simulate(duration_s=FILE_S, channels=channels, wheels=_POLYGON, seed=1)
@@ -174,7 +177,7 @@ def _sizing():
 
 def _live_stream(directions):
     """32 channels: as many cars of four axles as that takes."""
-    path = CACHE / f"live-{directions}.csv"
+    path = Path(_scratch().name, f"live-{directions}.csv")
     if not path.exists():
         names = [f"{wheel}_{direction}" for wheel in WHEELS for direction in directions]
         cars = [

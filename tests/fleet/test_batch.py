@@ -6,6 +6,7 @@ import pytest
 
 from axlebox import AxleboxError, InputError
 from axlebox.fleet.batch import find_recordings, run_batch
+from axlebox.io import Setup
 
 
 def moody(item):
@@ -52,5 +53,6 @@ def test_folders_give_their_recordings_once_and_nothing_hidden(tmp_path):
         tmp_path / "b.CSV",
         tmp_path / "deep" / "a.mat",
     ]
+    assert find_recordings([tmp_path], Setup(speed_file="{stem}.mat")) == [tmp_path / "b.CSV"]
     with pytest.raises(InputError, match="holds no recordings"):
         find_recordings([tmp_path / "empty"])

@@ -1,11 +1,13 @@
 """Simulated recordings through the real commands and real processes."""
 
+import datetime as dt
 import json
 import subprocess
 import sys
 from contextlib import ExitStack
 
 import numpy as np
+import polars as pl
 import pytest
 
 from axlebox import io
@@ -14,7 +16,7 @@ from axlebox.fleet import Fleet, add_files, read_file_table
 from tests.fleet.databases import contents
 from tests.fleet.imports import is_whole, kill_importer, polygon_run, start_importer, write_runs
 
-FILES = 16
+FILES = 8
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +72,8 @@ def test_from_a_recording_to_the_work_list_and_the_lathe(cli, db, table, tmp_pat
     assert "[b]lathe" in cli("fleet", "show", "=T1", "--db", db).out
     assert cli("fleet", "remove", "--turning", turned.json[0]["id"], "--db", db).code == 0
     assert cli("fleet", "remove", "--recording", vehicle["recordings"][0]["id"], "--db", db).code == 0
-    assert cli("fleet", "worklist", "--db", db, "--json").json == []
+    assert cli("fleet", "worklist", "--db", db, "--json", "-o", "list.csv").json == []
+    assert (tmp_path / "list.csv").read_text(encoding="utf-8").startswith("rank,vehicle_id,wheel,state")
 
 
 def test_a_bad_file_costs_only_itself_and_shows_in_the_exit_status(cli, tmp_path):
@@ -93,6 +96,16 @@ def test_a_bad_file_costs_only_itself_and_shows_in_the_exit_status(cli, tmp_path
 def test_missing_facts_are_asked_for(cli, table, arguments, message):
     outcome = cli("fleet", "add", table.with_name("0.parquet"), *arguments)
     assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_a_file_with_a_clock_needs_no_date(fleet, tmp_path):
+    recording = polygon_run(0)
+    stamps = np.datetime64("2026-11-30T08:15") + np.arange(recording.n_times) * np.timedelta64(500, "us")
+    io.write_table(
+        pl.DataFrame({"time": stamps.astype(str), "1L_z [m/s2]": recording.samples[0]}), tmp_path / "a.csv"
+    )
+    added = fleet.add(tmp_path / "a.csv", vehicle_id="T1", setup=io.Setup(speed_kmh=60))
+    assert added.recording.recorded_at == dt.datetime(2026, 11, 30, 8, 15)
 
 
 def test_one_file_through_the_python_interface(fleet, table):

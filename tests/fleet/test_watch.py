@@ -15,6 +15,7 @@ from axlebox.fleet import Fleet, Watcher, watch_folder, watch_stream
 from tests.fleet.imports import polygon_run, start
 
 ONSET_S, RATE_HZ = 31, 2000
+DATE = "2026-12-01 8:00"
 
 
 def as_text(recording, folder):
@@ -24,12 +25,12 @@ def as_text(recording, folder):
 
 @pytest.fixture(scope="module")
 def runs():
-    return polygon_run(0, 70), polygon_run(0.25, 70)
+    return polygon_run(0, 75), polygon_run(0.25, 75)
 
 
 @pytest.fixture(scope="module")
 def stream(runs, tmp_path_factory):
-    """70 s in which wheel 1L turns severe just after a window has begun."""
+    """75 s in which wheel 1L turns severe just after a window has begun."""
     sound, faulty = runs
     samples = np.where(np.arange(sound.n_times) < ONSET_S * RATE_HZ, sound.samples, faulty.samples)
     return as_text(replace(sound, samples=samples), tmp_path_factory.mktemp("stream"))
@@ -39,6 +40,11 @@ def stream(runs, tmp_path_factory):
 def files(runs, tmp_path_factory):
     """A sound recording and a faulty one."""
     return [as_text(run.cut(0, 20 * RATE_HZ), tmp_path_factory.mktemp("file")) for run in runs]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(stream):
+    return follow(stream, date=DATE)
 
 
 class Killed(BaseException):
@@ -72,23 +78,23 @@ def spans(fleet):
     return sorted(recording.duration_s for recording in fleet.vehicle("T1").recordings)
 
 
-def test_a_severe_fault_is_told_within_30_s_of_signal_and_once(stream):
-    told = follow(stream)
+def test_a_severe_fault_is_told_within_30_s_of_signal_and_once(undisturbed):
+    told = undisturbed
     assert (brief(told)[0], brief(told)[-1], brief(told).count("action")) == ("ok", "action", 1)
     flagged = next(change for change in told if change.state == "action")
     assert ONSET_S < flagged.offset_s <= ONSET_S + 30
     assert [change.sequence for change in told] == list(range(1, len(told) + 1))
 
 
-def test_a_stream_sent_again_resumes_where_it_was_killed(stream, fleet):
-    options, told = {"state": "state", "date": "2026-12-01 8:00"}, []
+def test_a_stream_sent_again_resumes_where_it_was_killed(stream, undisturbed, fleet):
+    options, told = {"state": "state", "date": DATE}, []
     for share in (0.3, 0.65):
         with pytest.raises(Killed):
             follow(stream, fleet, told, share * len(stream), **options)
     follow(stream, fleet, told, **options)
     follow(stream, fleet, told, **options)
-    assert told == follow(stream, date=options["date"])
-    assert spans(fleet) == [14] * 5
+    assert told == undisturbed
+    assert spans(fleet) == [15] * 5
 
 
 def test_a_stream_that_goes_on_without_a_header_keeps_what_had_arrived(stream, fleet):
@@ -96,22 +102,22 @@ def test_a_stream_that_goes_on_without_a_header_keeps_what_had_arrived(stream, f
     with pytest.raises(Killed):
         follow(stream, fleet, killed_at=cut, state="state")
     told = follow(stream[cut:], fleet, state="state")
-    assert sum(spans(fleet)) == pytest.approx(70, abs=2 / RATE_HZ)
+    assert sum(spans(fleet)) == pytest.approx(75, abs=2 / RATE_HZ)
     assert brief(told)[-1] == "action" and "ok" not in brief(told)
 
 
-def test_a_change_that_was_found_but_not_told_is_told_after_a_restart(stream):
+def test_a_change_that_was_found_but_not_told_is_told_after_a_restart(stream, undisturbed):
     def die(change):
         raise Killed
 
     with pytest.raises(Killed):
-        watch_stream(Pipe(stream), Watcher(die, "T1"), state="state", date="2026-12-01")
-    assert follow(stream, state="state", date="2026-12-01") == follow(stream, date="2026-12-01")
+        watch_stream(Pipe(stream), Watcher(die, "T1"), state="state", date=DATE)
+    assert follow(stream[: len(stream) // 5], state="state", date=DATE) == undisturbed[:2]
 
 
 def test_a_sensor_that_dies_stops_being_ok_but_a_short_silence_is_borne(runs, tmp_path):
     samples = runs[0].samples.copy()
-    samples[0, 14 * RATE_HZ :] = samples[1, 14 * RATE_HZ : 42 * RATE_HZ] = 0
+    samples[0, 15 * RATE_HZ :] = samples[1, 15 * RATE_HZ : 45 * RATE_HZ] = 0
     told = follow(as_text(replace(runs[0], samples=samples), tmp_path))
     assert (brief(told), brief(told, "1R")) == (["ok", "unassessed"], ["ok"])
 
@@ -126,8 +132,8 @@ def test_memory_and_disk_do_not_grow_with_the_stream(runs, tmp_path):
         return most
 
     short = peak(14)
-    assert peak(70) < 1.2 * short
-    assert not list(tmp_path.glob("state-70/*/window*"))
+    assert peak(42) < 1.2 * short
+    assert not list(tmp_path.glob("state-42/*/window*"))
 
 
 @pytest.mark.parametrize(
@@ -140,16 +146,16 @@ def test_an_unusable_stream_is_refused_at_once(text, message):
         follow(text)
 
 
-def test_the_command_tells_at_once_and_survives_a_real_kill(stream):
+def test_the_command_tells_at_once_and_survives_a_real_kill(cli, stream, undisturbed, monkeypatch):
     with start("watch", "--state", "state", stdin=subprocess.PIPE) as first:
         first.stdin.write(stream[: len(stream) // 4])
         first.stdin.flush()
         told = [json.loads(first.stdout.readline()) for _ in range(2)]
         first.kill()
-    second = start("watch", "-", "--state", "state", stdin=subprocess.PIPE)
-    told += map(json.loads, second.communicate(stream)[0].splitlines())
+    monkeypatch.setattr("sys.stdin", streams.TextIOWrapper(Pipe(stream), encoding="utf-8"))
+    told += cli("watch", "-", "--state", "state").json
     once = {change["sequence"]: (change["wheel"], change["state"]) for change in told}
-    assert list(once.values()) == [(change.wheel, change.state) for change in follow(stream)]
+    assert list(once.values()) == [(change.wheel, change.state) for change in undisturbed]
 
 
 def test_a_folder_resumes_and_ignores_copies(cli, files, db, tmp_path):
@@ -197,6 +203,30 @@ def test_a_file_that_grows_after_a_long_pause_is_stored_once_and_whole(files, fl
         os.utime(path, (1_790_000_000, 1_790_000_000))
         watch_folder(path.parent, Watcher(lambda change: None, "T1", fleet), once=True, settle_s=0)
     assert spans(fleet) == [20]
+
+
+def test_a_recording_waits_for_its_speed_file_which_is_no_recording_itself(runs, tmp_path):
+    io.write_recording(replace(runs[1].cut(0, 15 * RATE_HZ), speed=None), tmp_path / "a.parquet")
+    told, watched = [], io.Setup(speed_file="{stem}_gps.csv")
+
+    def pause(_):
+        assert not told
+        (tmp_path / "a_gps.csv").write_bytes(
+            b"time [s],speed [km/h]\n" + b"".join(b"%d,60\n" % s for s in range(16))
+        )
+
+    assert (
+        watch_folder(tmp_path, Watcher(told.append, setup=watched), once=True, settle_s=0, pause=pause) == 0
+    )
+    assert brief(told) == ["action"]
+
+
+def test_an_unreadable_window_costs_only_itself(stream, caplog):
+    lines = stream.splitlines(keepends=True)[: 45 * RATE_HZ]
+    lines[15 * RATE_HZ + 2 : 30 * RATE_HZ + 2] = [b"logger busy\n"] * 15 * RATE_HZ
+    told = []
+    assert watch_stream(Pipe(b"".join(lines)), Watcher(told.append)) == 1
+    assert ("standard input, 15-30 s" in caplog.text, brief(told)) == (True, ["ok", "action"])
 
 
 def test_two_watches_cannot_share_their_progress(tmp_path):

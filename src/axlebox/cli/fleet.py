@@ -64,7 +64,7 @@ def add(
     if table:
         entries = read_file_table(table, vehicle_id=vehicle_id, date=date, odometer_km=odometer_km)
     elif files and vehicle_id is not None:
-        entries = list_files(files, vehicle_id=vehicle_id, date=date, odometer_km=odometer_km)
+        entries = list_files(files, vehicle_id=vehicle_id, date=date, odometer_km=odometer_km, setup=setup)
     else:
         raise InputError("Say whose recordings these are with --vehicle-id, or list them with --table.")
     counts: Counter[str] = Counter()

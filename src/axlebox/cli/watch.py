@@ -48,7 +48,7 @@ def watch(
     ] = False,
     settle_s: Annotated[float, _option("Folder", "How long a file must rest first.", min=0, max=86400)] = 3.0,
     jobs: Jobs = None,
-    window_s: Annotated[float, _option("Standard input", "Signal in each diagnosis.", min=5, max=600)] = 14.0,
+    window_s: Annotated[float, _option("Standard input", "Signal in each diagnosis.", min=5, max=600)] = 15.0,
     date: Annotated[str | None, _option("Standard input", "Time of the first sample, if not now.")] = None,
 ) -> None:
     """Follow a folder, or samples on standard input, and print a JSON line when a wheel's state changes."""

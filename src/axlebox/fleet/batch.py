@@ -1,5 +1,6 @@
 """One function over many files: on this computer's cores, or on a Dask cluster."""
 
+import glob
 import logging
 import os
 import threading
@@ -10,11 +11,14 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from axlebox import io
 from axlebox.errors import AxleboxError, InputError, import_extra
 from axlebox.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from axlebox.io import Setup
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -28,15 +32,23 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 logger = logging.getLogger("axlebox")
 
 
-def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
-    """The files named, and the recordings in the folders named and below them, each once."""
+def find_recordings(paths: Iterable[str | Path], setup: "Setup | None" = None) -> list[Path]:
+    """The files named, and the recordings in and below the folders named: each once, less speed files."""
     found: list[Path] = []
     for path in map(Path, paths):
         inside = sorted(recordings_below(path)) if path.is_dir() else [path]
         if not inside:
             raise InputError(f"{path} holds no recordings. They end in {', '.join(io.RECORDING_SUFFIXES)}.")
         found += inside
-    return list(dict.fromkeys(found))
+    return [path for path in dict.fromkeys(found) if not is_speed_file(path, setup)] or found
+
+
+def is_speed_file(path: Path, setup: "Setup | None") -> bool:
+    if setup is None or setup.speed_file is None:
+        return False
+    if "{stem}" in setup.speed_file:
+        return path.match(glob.escape(setup.speed_file).replace("{stem}", "*"))
+    return path.resolve() == Path(setup.speed_file).resolve()
 
 
 def recordings_below(folder: Path) -> Iterator[Path]:
@@ -172,7 +184,8 @@ def _end_with(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
-    if os.getppid() == parent or os.name == "posix":
+    # On Windows the parent may be a launcher, and its id never changes.
+    if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
 
 

@@ -10,7 +10,7 @@ When = str | dt.date
 
 NAME_LENGTH = 64
 NOTE_LENGTH = 1000
-_EARLIEST = dt.datetime(1990, 1, 1)
+EARLIEST = dt.datetime(1990, 1, 1)
 _FURTHEST_AHEAD = dt.timedelta(days=366)
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _CLOCK = re.compile(
@@ -31,7 +31,7 @@ def parse_date(when: When, *, default_time: dt.time = dt.time.min) -> dt.datetim
     moment = _read_date(when, default_time) if isinstance(when, str) else when
     if not isinstance(moment, dt.datetime):
         moment = dt.datetime.combine(moment, default_time)
-    if not _EARLIEST <= moment.replace(tzinfo=None) <= dt.datetime.now() + _FURTHEST_AHEAD:
+    if not EARLIEST <= moment.replace(tzinfo=None) <= dt.datetime.now() + _FURTHEST_AHEAD:
         raise InputError(f"The date {when} is before 1990 or over a year ahead. Check its year.")
     return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
 

@@ -51,10 +51,11 @@ def list_files(
     vehicle_id: str,
     date: When | None = None,
     odometer_km: float | str | None = None,
+    setup: "Setup | None" = None,
 ) -> list[FileEntry]:
-    """One entry for each of these files, and for each recording in these folders."""
+    """One entry for each of these files, and for each recording in these folders, less speed files."""
     facts = parse_name(vehicle_id), None if date is None else parse_date(date), parse_odometer(odometer_km)
-    return [FileEntry(path, *facts) for path in find_recordings(paths)]
+    return [FileEntry(path, *facts) for path in find_recordings(paths, setup)]
 
 
 def read_file_table(

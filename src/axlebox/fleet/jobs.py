@@ -2,7 +2,6 @@
 
 import datetime as dt
 import hashlib
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from axlebox import diagnosis, io
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
+from axlebox.fleet.entries import EARLIEST
 from axlebox.vehicle import Vehicle
 
 if TYPE_CHECKING:
@@ -64,5 +64,6 @@ def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
 
 
 def _own_clock(job: Job) -> dt.datetime | None:
-    with closing(io.read_pieces(job.path, job.setup, piece_s=1)) as pieces:
-        return next((piece.start for piece in pieces), None)
+    start = next((piece.start for piece in io.read_pieces(job.path, job.setup, piece_s=1)), None)
+    # A clock that was never set counts from 1970 or 1904.
+    return start if start and start.year >= EARLIEST.year else None

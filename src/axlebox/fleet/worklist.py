@@ -103,11 +103,16 @@ class Standing:
 
 def export_worklist(items: Iterable[WorkItem], path: str | Path) -> None:
     """Write the list as CSV, Excel or JSON, by the name's ending: one flat row a wheel, in rank order."""
-    io.write_table([_flat_row(rank, item) for rank, item in enumerate(items, 1)], path)
+    import polars as pl
+
+    rows = [_flat_row(rank, item) for rank, item in enumerate(items, 1)]
+    blank = WorkItem(vehicle_id="", wheel="", state="unassessed", reasons=(), measurements=0)
+    # An empty list still has its headings.
+    io.write_table(rows or pl.DataFrame(schema=dict.fromkeys(_flat_row(0, blank), pl.String)), path)
 
 
 def _flat_row(rank: int, item: WorkItem) -> dict[str, Any]:
-    row = {"rank": rank} | item.model_dump(exclude={"forecasts", "due"}) | {"reasons": " ".join(item.reasons)}
+    row = {"rank": rank} | item.model_dump(exclude={"forecasts", "due"}) | {"reasons": list(item.reasons)}
     watch = next((forecast for forecast in item.forecasts if forecast.limit == "watch"), None)
     for name, forecast in (("action", item.due), ("watch", watch if item.state == "ok" else None)):
         columns = ("quantity", "date", "earliest", "latest", "in_km", "least_km", "most_km", "odometer_km")

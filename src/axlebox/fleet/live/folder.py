@@ -8,22 +8,26 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from axlebox.errors import AxleboxError, InputError
-from axlebox.fleet.batch import recordings_below, run_batch
+from axlebox.fleet.batch import is_speed_file, recordings_below, run_batch
 from axlebox.fleet.entries import parse_name
 from axlebox.fleet.jobs import Done, Job, run_job
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.live.watcher import Watcher
 
+if TYPE_CHECKING:
+    from axlebox.io import Setup
+
 SETTLE_S = 3.0
 STATE_FOLDER = ".axlebox-watch"
 
 _MID_LINE_FACTOR = 5
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".log", ".lvm")
 _FILES_AT_ONCE = 256
 _PAUSE_S = 0.5
+_SPEED_FILE_WAIT_S = 600
 
 logger = logging.getLogger("axlebox")
 
@@ -69,7 +73,7 @@ def watch_folder(
     with watcher.open_journal(Path(state or folder / STATE_FOLDER)) as journal:
         while True:
             began = time.monotonic()
-            waiting = heapq.nsmallest(_FILES_AT_ONCE, _new_files(folder, journal, settle_s))
+            waiting = heapq.nsmallest(_FILES_AT_ONCE, _new_files(folder, journal, watcher.setup, settle_s))
             scan_s = time.monotonic() - began
             if ready := [file for is_moving, file in waiting if not is_moving]:
                 failures += _diagnose(folder, ready, watcher, journal, jobs)
@@ -80,19 +84,34 @@ def watch_folder(
                 pause(max(_PAUSE_S, 10 * scan_s))
 
 
-def _new_files(folder: Path, journal: Journal, settle_s: float) -> Iterator[tuple[bool, _File]]:
-    """Each file that has not been dealt with as it now is, and whether it may still be being written."""
+def _new_files(
+    folder: Path, journal: Journal, setup: "Setup | None", settle_s: float
+) -> Iterator[tuple[bool, _File]]:
+    """Each file that has not been dealt with as it now is, and whether it has to wait."""
     for path in recordings_below(folder):
         try:
             status = path.stat()
             file = _File(status.st_mtime_ns, path.relative_to(folder).as_posix(), status.st_size)
-            done = journal.get(f"done/file/{file.name}", {}).get("stamp")
-            if file.size and file.stamp not in (done, journal.get(f"failed/{file.name}")):
-                wait_s = settle_s * (_MID_LINE_FACTOR if _ends_mid_line(path) else 1)
-                # A copy may keep the original's time of change, but not its own status time.
-                yield any(abs(time.time() - at) < wait_s for at in (status.st_mtime, status.st_ctime)), file
+            dealt_with = (
+                journal.get(f"done/file/{file.name}", {}).get("stamp"),
+                journal.get(f"failed/{file.name}"),
+            )
+            if not file.size or file.stamp in dealt_with or is_speed_file(path, setup):
+                continue
+            waits = _is_moving(path, settle_s)
+            if speed := setup.speed_path(path) if setup else None:
+                waits |= (
+                    _is_moving(speed, settle_s) if speed.exists() else _is_moving(path, _SPEED_FILE_WAIT_S)
+                )
         except FileNotFoundError:
             continue
+        yield waits, file
+
+
+def _is_moving(path: Path, settle_s: float) -> bool:
+    status, wait_s = path.stat(), settle_s * (_MID_LINE_FACTOR if _ends_mid_line(path) else 1)
+    # A copy may keep the original's time of change, but not its status time.
+    return any(abs(time.time() - at) < wait_s for at in (status.st_mtime, status.st_ctime))
 
 
 def _ends_mid_line(path: Path) -> bool:

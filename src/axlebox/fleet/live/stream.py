@@ -22,13 +22,14 @@ from axlebox import io
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet.batch import attempt
 from axlebox.fleet.entries import When, parse_date
-from axlebox.fleet.jobs import run_job
+from axlebox.fleet.jobs import Job, run_job
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.live.watcher import Watcher, track
+from axlebox.fleet.results import Change
 
-WINDOW_S = 14.0
+WINDOW_S = 15.0
 """Two windows fit into 30 s, so that a fault fills one within 30 s of its start."""
-PATIENCE_S = 50.0
+PATIENCE_S = 55.0
 """Longer than a stop at a station."""
 
 _NAME = "standard input"
@@ -181,6 +182,11 @@ class _Windows:
             probe = io.read(path, self.watcher.setup)
         except InputError as error:
             raise InputError(str(error).replace(str(path), _NAME)) from error
+        if not any(channel.direction == "z" for channel in probe.channels):
+            raise InputError(
+                f"No channel of {_NAME} is named as a vertical sensor, such as 1L_z. "
+                f'Say where each one sits, as in --channel "{probe.names[0]}=1L_z".'
+            )
         # Two streams from a silent logger begin alike, and must not pass for one.
         is_telling = np.any(np.fmax.reduce(probe.samples, axis=1) > np.fmin.reduce(probe.samples, axis=1))
         return _Position(
@@ -200,17 +206,8 @@ class _Windows:
         at = position.start + dt.timedelta(seconds=position.done_s) if position.start else dt.datetime.now()
         job = self.watcher.job(path, self.watcher.vehicle_id, None if position.has_clock else at, at)
         with self.journal.step():
-            if duration_s < _SHORTEST_TAIL_S and position.window:
-                changes = []
-            elif isinstance(done := attempt(run_job, job), AxleboxError):
-                reason = str(done).replace(str(path), name)
-                logger.warning("%s", reason)
-                self.failures += 1
-                changes = track(self.journal, job, PATIENCE_S, lambda t: t.miss(duration_s, reason, name, at))
-            else:
-                found = done.diagnosis.model_copy(update={"file": name})
-                done = done._replace(diagnosis=found, date=max(parse_date(done.date), at))
-                changes = self.watcher.take(self.journal, job, done, patience_s=PATIENCE_S)
+            is_scrap = duration_s < _SHORTEST_TAIL_S and position.window > 0
+            changes = [] if is_scrap else self._changes(job, name, at, duration_s)
             position.window += 1
             position.done_bytes += len(samples)
             position.done_s += duration_s
@@ -218,3 +215,19 @@ class _Windows:
             self.journal.announce([change.model_copy(update=offset) for change in changes])
             self._save()
         path.unlink()
+
+    def _changes(self, job: Job, name: str, at: dt.datetime, duration_s: float) -> list[Change]:
+        try:
+            if isinstance(done := attempt(run_job, job), AxleboxError):
+                raise InputError(str(done))
+            found = done.diagnosis.model_copy(update={"file": name})
+            # A header's start time is the same in every window; time stamps know of the logger's pauses.
+            done = done._replace(diagnosis=found, date=max(parse_date(done.date), at))
+            return self.watcher.take(self.journal, job, done, patience_s=PATIENCE_S)
+        except InputError as error:
+            reason = str(error).replace(str(job.path), name)
+        logger.warning("%s", reason)
+        self.failures += 1
+        return track(
+            self.journal, job, PATIENCE_S, lambda tracker: tracker.miss(duration_s, reason, name, at)
+        )

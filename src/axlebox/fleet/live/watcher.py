@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from axlebox.errors import AxleboxError
-from axlebox.fleet.entries import parse_date
+from axlebox.fleet.entries import parse_date, parse_name
 from axlebox.fleet.importer import store_job
 from axlebox.fleet.jobs import Done, Job, with_diameter
 from axlebox.fleet.live.journal import Journal
@@ -42,6 +42,12 @@ class Watcher:
     vehicle: str | Path | Vehicle | None = None
     diameter_mm: float | None = None
     setup: "Setup | None" = None
+
+    def __post_init__(self) -> None:
+        """A wrong option is refused at once, and not when the first samples arrive."""
+        with_diameter(load_vehicle(self.vehicle or "metro"), self.diameter_mm)
+        if self.vehicle_id is not None:
+            parse_name(self.vehicle_id)
 
     def open_journal(self, state: Path) -> closing[Journal]:
         """Each database and vehicle has its own, since what one has been given another has not."""
