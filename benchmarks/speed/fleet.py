@@ -142,7 +142,7 @@ def _import(cores):
         options = "--vehicle-id", "T1", "--date", "today"
         _axlebox("fleet", "add", _files()[0], *options, "--db", Path(folder, "warm.db"))
         path = Path(folder, "fleet.db")
-        times = _axlebox("fleet", "add", *_files(), *options, "--db", path, "--jobs", cores, cores=cores)
+        times = _axlebox("fleet", "add", *_files(), *options, "--db", path, cores=cores)
         return *times, (path.stat().st_size - Path(folder, "warm.db").stat().st_size) / (FILES - 1)
 
 

@@ -45,6 +45,15 @@ def test_workers_keep_the_order_pass_on_notices_and_outlive_a_crash(caplog):
     assert caplog.messages == ["A notice."]
 
 
+def test_a_few_large_files_go_to_workers_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    paths = [tmp_path / "a", tmp_path / "b"]
+    for path in paths:
+        with path.open("wb") as file:
+            file.truncate(40 << 20)
+    assert os.getpid() not in [process for _, (process, _) in run_batch(moody, paths)]
+
+
 def test_folders_give_their_recordings_once_and_nothing_hidden(tmp_path):
     for name in ("b.CSV", "deep/a.mat", ".a.csv", ".hidden/c.csv", "photo.jpg", "empty/read.me"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -36,7 +36,7 @@ def test_a_database_of_the_first_version_still_opens(tmp_path):
         )
         assert fleet.diagnosis(1).wheelsets[0].diameter_difference_mm == 0.2
         assert fleet.vehicle("T1").turnings[0].note == "lathe 2"
-        store(fleet, 0, wheel(33))
+        store(fleet, 0, wheel(33), vehicle="metro")
         fleet.set_limits(load_vehicle("metro").changed(limits={"order_level_db": {"action": 28}}))
         assert fleet.worklist().items[0].state == "action"
 

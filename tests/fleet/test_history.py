@@ -89,6 +89,13 @@ def test_stale_data_condemns_but_never_clears(fleet):
     assert fleet.overview().counts["ok"] == fleet.worklist(states=["ok"]).total == 1
 
 
+def test_a_wheel_that_should_have_reached_its_limit_since_is_no_longer_ok(fleet):
+    for days in range(48, 27, -2):
+        store(fleet, days, wheel(24 - 0.8 * (days - 28)))
+    assert (only(fleet).state, only(fleet).stale, fleet.overview().counts["watch"]) == ("watch", False, 1)
+    assert "By its trend" in only(fleet).reasons[0]
+
+
 def test_unassessed_runs_neither_clear_a_wheel_nor_keep_it_fresh(fleet):
     store(fleet, 40, wheel(name="1R"), wheel(40, name="2L"))
     for days in range(6):
@@ -211,6 +218,16 @@ def test_the_plotted_curve_follows_the_points_and_meets_the_limit_on_the_due_dat
     assert np.interp([-100, 0], days, values) == pytest.approx([21, 31], abs=0.6)
     assert np.interp((page.item.due.date - TODAY).days, days, values) == pytest.approx(trend.action, abs=0.3)
     assert (trend.points[-1].low, trend.points[-1].high, page.latest.dominant_order) == (30, 32, 18)
+
+
+def test_the_history_outlives_a_description_that_can_no_longer_be_read(fleet, db):
+    store(fleet, 1, wheel(40))
+    with connect(db) as connection:
+        connection.exec_driver_sql("UPDATE vehicles SET description = '{}'")
+    assert only(fleet).state == "action"
+    with pytest.raises(InputError, match="--vehicle again"):
+        fleet.description("T1")
+    assert store(fleet, 0, wheel(40), vehicle="metro").is_new
 
 
 def test_a_failure_part_way_stores_nothing(fleet, db, monkeypatch):

@@ -26,7 +26,8 @@ Value = TypeVar("Value")
 _WORTH_WORKERS_S = 3.0
 """Work left, from which workers repay the time that they take to start."""
 _MANY_ITEMS = 32
-_QUEUED_A_WORKER = 4
+_MANY_BYTES = 30 << 20
+_QUEUED_A_WORKER = 16
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 logger = logging.getLogger("axlebox")
@@ -127,7 +128,7 @@ def _attempt_elsewhere(work: Callable[[Any], Any], item: Any) -> tuple[Any, list
 
 
 def _on_this_computer(work: Callable[[Any], Any], waiting: deque[Any], jobs: int | None) -> Iterator[Any]:
-    if jobs is None:
+    if jobs is None and not _is_much(waiting):
         yield from _while_quick(work, waiting)
     if len(waiting) > 1 and jobs != 1:
         import joblib
@@ -147,12 +148,18 @@ def _on_this_computer(work: Callable[[Any], Any], waiting: deque[Any], jobs: int
         yield attempt(work, waiting.popleft())
 
 
+def _is_much(items: deque[Any]) -> bool:
+    """Whether the count or size of the items shows at once that workers will pay."""
+    if len(items) >= _MANY_ITEMS:
+        return True
+    paths = (Path(item) for item in items if isinstance(item, os.PathLike) and os.access(item, os.R_OK))
+    return sum(sorted(path.stat().st_size for path in paths)[:-1]) >= _MANY_BYTES
+
+
 def _while_quick(work: Callable[[Any], Any], waiting: deque[Any]) -> Iterator[Any]:
     """Work in this process for as long as the rest looks too quick to share out."""
     done, spent_s = 0, 0.0
-    while 0 < len(waiting) < _MANY_ITEMS and (
-        done < 2 or len(waiting) * spent_s / (done - 1) < _WORTH_WORKERS_S
-    ):
+    while waiting and (done < 2 or len(waiting) * spent_s / (done - 1) < _WORTH_WORKERS_S):
         start = time.perf_counter()
         outcome = attempt(work, waiting.popleft())
         elapsed_s = time.perf_counter() - start
@@ -197,6 +204,8 @@ def _on_cluster(work: Callable[[Any], Any], waiting: deque[Any], scheduler: str)
         raise InputError(
             f"No Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`."
         ) from error
+    # Dask logs the traceback of a lost connection, which the error below puts in one line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with client:
         if not client.nthreads():
             logger.info("Waiting for a Dask worker to join %s.", scheduler)

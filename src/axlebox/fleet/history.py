@@ -103,7 +103,8 @@ def refresh(connection: sa.Connection, vehicle_id: str, names: Iterable[str], li
         if record.runs or record.turned_at:
             item, rank = summarise(record, limits)
             columns = item.model_dump(include={"vehicle_id", "wheel", "state", "severe", "assessed_at"})
-            entries.append(columns | {"rank": rank, "item": item.model_dump_json(exclude_defaults=True)})
+            columns |= {"rank": rank, "due_on": item.due.date if item.due else None}
+            entries.append(columns | {"item": item.model_dump_json(exclude_defaults=True)})
     connection.execute(wheels.delete().where(wheels.c.vehicle_id == vehicle_id, wheels.c.wheel.in_(names)))
     if entries:
         connection.execute(wheels.insert(), entries)

@@ -28,8 +28,10 @@ class Job:
     odometer_km: float | None = None
     fallback_date: dt.datetime | None = None
 
-    def __str__(self) -> str:
+    def __fspath__(self) -> str:
         return str(self.path)
+
+    __str__ = __fspath__
 
 
 class Done(NamedTuple):

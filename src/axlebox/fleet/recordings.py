@@ -19,7 +19,7 @@ from axlebox.fleet.history import Row, axle_of
 from axlebox.fleet.levels import Levels, PackedRun
 from axlebox.fleet.results import StoredRecording
 from axlebox.fleet.schema import measurements, recordings, settings, wheelset_measurements
-from axlebox.fleet.vehicles import upsert
+from axlebox.fleet.vehicles import KnownVehicle, upsert
 from axlebox.vehicle import Limits, Vehicle
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def delete_recording(connection: sa.Connection, recording_id: int) -> None:
     connection.execute(recordings.delete().where(recordings.c.id == recording_id))
 
 
-def load_diagnosis(connection: sa.Connection, recording: Row, vehicle: Vehicle) -> Diagnosis:
+def load_diagnosis(connection: sa.Connection, recording: Row, vehicle: KnownVehicle) -> Diagnosis:
     """The stored measurements, judged by the vehicle's limits as they are now."""
     rows = connection.execute(sa.select(measurements).where(measurements.c.recording_id == recording.id))
     wheels = [
@@ -143,7 +143,7 @@ def load_diagnosis(connection: sa.Connection, recording: Row, vehicle: Vehicle) 
     ]
     return Diagnosis(
         **recording._mapping,
-        vehicle=vehicle.name,
+        vehicle=vehicle.vehicle_type,
         wheels=tuple(wheels),
         wheelsets=tuple(wheelsets),
         limits=vehicle.limits,

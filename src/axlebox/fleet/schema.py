@@ -14,6 +14,7 @@ vehicles = sa.Table(
     metadata,
     sa.Column("vehicle_id", sa.Text, primary_key=True),
     sa.Column("vehicle_type", sa.Text, nullable=False),
+    sa.Column("limits", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
 )
 
@@ -107,5 +108,6 @@ wheels = sa.Table(
     sa.Column("severe", sa.Boolean, nullable=False),
     sa.Column("rank", sa.Double, nullable=False),
     sa.Column("assessed_at", sa.DateTime),
+    sa.Column("due_on", sa.Date),
     sa.Column("item", sa.Text, nullable=False),
 )

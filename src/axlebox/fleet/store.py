@@ -229,9 +229,7 @@ class Fleet(FleetViews):
             for done, name in enumerate(names, 1):
                 _, stored = vehicles.require_vehicle(connection, name)
                 if stored.limits != given.limits:
-                    vehicles.save_vehicle(
-                        connection, name, stored.model_copy(update={"limits": given.limits})
-                    )
+                    vehicles.save_limits(connection, name, given.limits)
                     recordings.judge_again(connection, name, given.limits)
                     _refresh_vehicle(connection, name)
                 progress(done / len(names))

@@ -1,37 +1,55 @@
 """Each vehicle's description and limits, as the database keeps them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 
-from axlebox.errors import InputError
+from axlebox.errors import InputError, invalid_fields
 from axlebox.fleet.entries import NotFoundError, parse_name
 from axlebox.fleet.schema import type_limits, vehicles
 from axlebox.vehicle import PRESETS, Limits, Vehicle, load_vehicle
 
 
-def find_vehicle(connection: sa.Connection, vehicle_id: str) -> tuple[str, Vehicle | None]:
-    """The id as it was first spelt, whatever its letter case now, and the description if there is one."""
+class KnownVehicle(NamedTuple):
+    """The history needs only the limits. The description is read when there is a recording to diagnose."""
+
+    vehicle_id: str
+    vehicle_type: str
+    limits: Limits
+    description: str
+
+
+def find_vehicle(connection: sa.Connection, vehicle_id: str) -> tuple[str, KnownVehicle | None]:
+    """The id as it was first spelt, whatever its letter case now, and the vehicle if the fleet has it."""
     name = parse_name(vehicle_id)
     for match in (vehicles.c.vehicle_id == name, sa.func.lower(vehicles.c.vehicle_id) == sa.func.lower(name)):
         if row := connection.execute(sa.select(vehicles).where(match)).first():
-            return row.vehicle_id, Vehicle.model_validate_json(row.description)
+            limits = Limits.model_validate_json(row.limits)
+            return row.vehicle_id, KnownVehicle(row.vehicle_id, row.vehicle_type, limits, row.description)
     return name, None
 
 
-def require_vehicle(connection: sa.Connection, vehicle_id: str) -> tuple[str, Vehicle]:
+def require_vehicle(connection: sa.Connection, vehicle_id: str) -> tuple[str, KnownVehicle]:
     name, vehicle = find_vehicle(connection, vehicle_id)
     if vehicle is None:
         raise NotFoundError(f"The fleet has no vehicle {name}. `axlebox fleet worklist` shows those it has.")
     return name, vehicle
 
 
-def with_fleet_limits(connection: sa.Connection, given: Vehicle | None, stored: Vehicle | None) -> Vehicle:
+def with_fleet_limits(
+    connection: sa.Connection, given: Vehicle | None, known: KnownVehicle | None
+) -> Vehicle:
     """The description to diagnose with. Adding a recording never changes limits that are in force."""
-    vehicle = given or stored or load_vehicle("metro")
-    if stored:
-        return vehicle.model_copy(update={"limits": stored.limits})
+    if known:
+        try:
+            vehicle = given or Vehicle.model_validate_json(known.description)
+        except ValidationError as error:
+            subject = f"Give --vehicle again: the stored description of {known.vehicle_id}"
+            raise invalid_fields(subject, error) from error
+        return vehicle.model_copy(update={"limits": known.limits})
+    vehicle = given or load_vehicle("metro")
     limits = connection.scalar(
         sa.select(type_limits.c.limits).where(type_limits.c.vehicle_type == vehicle.name)
     )
@@ -45,8 +63,12 @@ def has_preset_limits(vehicle: Vehicle) -> bool:
 
 
 def save_vehicle(connection: sa.Connection, vehicle_id: str, vehicle: Vehicle) -> None:
-    values = {"vehicle_type": vehicle.name, "description": vehicle.model_dump_json()}
-    upsert(connection, vehicles, vehicle_id, values)
+    texts = {"description": vehicle.model_dump_json(), "limits": vehicle.limits.model_dump_json()}
+    upsert(connection, vehicles, vehicle_id, {"vehicle_type": vehicle.name} | texts)
+
+
+def save_limits(connection: sa.Connection, vehicle_id: str, limits: Limits) -> None:
+    upsert(connection, vehicles, vehicle_id, {"limits": limits.model_dump_json()})
 
 
 def choose_vehicles(connection: sa.Connection, vehicle: Vehicle, vehicle_ids: Sequence[str]) -> list[str]:

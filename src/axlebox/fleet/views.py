@@ -95,7 +95,7 @@ class FleetViews:
             )
             return VehicleHistory(
                 vehicle_id=name,
-                vehicle_type=vehicle.name,
+                vehicle_type=vehicle.vehicle_type,
                 limits=vehicle.limits,
                 wheels=tuple(sorted(items, key=lambda item: (axle_of(item.wheel), item.wheel))),
                 recordings=tuple(StoredRecording(**row._mapping) for row in rows),

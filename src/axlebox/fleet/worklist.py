@@ -26,7 +26,10 @@ class Standing:
             midnight - reach, midnight + reach + dt.timedelta(days=1)
         )
         self._state = sa.case(
-            (wheels.c.state != "ok", wheels.c.state), (self._is_fresh, "ok"), else_="unassessed"
+            (wheels.c.state != "ok", wheels.c.state),
+            (wheels.c.due_on <= today, "watch"),
+            (self._is_fresh, "ok"),
+            else_="unassessed",
         )
 
     def worklist(
@@ -54,9 +57,9 @@ class Standing:
             wheels.c.vehicle_id,
             wheels.c.wheel,
         )
-        query = sa.select(wheels.c.item, self._is_fresh).where(*chosen).order_by(*order)
+        query = sa.select(wheels.c.item, self._state, self._is_fresh).where(*chosen).order_by(*order)
         rows = connection.execute(query.limit(limit and min(limit, total)).offset(min(offset, total)))
-        return WorkList(total=total, items=tuple(self._item(text, is_fresh) for text, is_fresh in rows))
+        return WorkList(total=total, items=tuple(self._item(*row) for row in rows))
 
     def overview(self, connection: sa.Connection, search: str, limit: int | None, offset: int) -> Overview:
         counts: dict[str, Counter[State]] = defaultdict(Counter)
@@ -84,21 +87,24 @@ class Standing:
         whole = {state: sum(tally[state] for tally in tallies.values()) for state in WORST_FIRST}
         return Overview(counts=whole, total=len(matching), vehicles=tuple(vehicles))
 
-    def _item(self, text: str, is_fresh: bool | None) -> WorkItem:
-        item = WorkItem.model_validate_json(text)
-        if is_fresh or item.assessed_at is None:
-            return item
-        day = item.assessed_at.date()
-        reason = f"Stale: last assessed on {day}, {(self.today - day).days} days ago. Record it again."
-        if day > self.today:
-            reason = (
-                f"Its newest run is dated {day}, in the future. Add it again with --replace and its date."
+    def _item(self, text: str, state: State, is_fresh: bool | None) -> WorkItem:
+        item, notes = WorkItem.model_validate_json(text), []
+        if item.due and item.due.date <= self.today:
+            notes.append(
+                f"By its trend it has reached an action limit since, about {item.due.date}: gauge it."
             )
-        changes: dict[str, Any] = {"stale": True, "reasons": (*item.reasons, reason)}
-        if item.state == "ok":
-            # The first reason of an `ok` wheel is its all-clear.
-            changes |= {"state": "unassessed", "reasons": (reason, *item.reasons[1:])}
-        return item.model_copy(update=changes)
+        if item.assessed_at and not is_fresh:
+            notes.append(self._why_stale(item.assessed_at.date()))
+        if not notes:
+            return item
+        # The first reason of an `ok` wheel is its all-clear.
+        reasons = (*notes, *item.reasons[1:]) if item.state == "ok" else (*item.reasons, *notes)
+        return item.model_copy(update={"state": state, "stale": not is_fresh, "reasons": reasons})
+
+    def _why_stale(self, day: dt.date) -> str:
+        if day > self.today:
+            return f"Its newest run is dated {day}, in the future. Add it again with --replace and its date."
+        return f"Stale: last assessed on {day}, {(self.today - day).days} days ago. Record it again."
 
 
 def export_worklist(items: Iterable[WorkItem], path: str | Path) -> None:

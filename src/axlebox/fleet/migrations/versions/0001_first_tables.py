@@ -12,6 +12,7 @@ def upgrade() -> None:
         "vehicles",
         sa.Column("vehicle_id", sa.Text, primary_key=True),
         sa.Column("vehicle_type", sa.Text, nullable=False),
+        sa.Column("limits", sa.Text, nullable=False),
         sa.Column("description", sa.Text, nullable=False),
     )
     op.create_table(
@@ -85,5 +86,6 @@ def upgrade() -> None:
         sa.Column("severe", sa.Boolean, nullable=False),
         sa.Column("rank", sa.Double, nullable=False),
         sa.Column("assessed_at", sa.DateTime),
+        sa.Column("due_on", sa.Date),
         sa.Column("item", sa.Text, nullable=False),
     )
