@@ -11,6 +11,7 @@ from axlebox.diagnosis import lock
 from axlebox.diagnosis.checks import STANDSTILL, Checked, running_spans, upright
 from axlebox.diagnosis.evidence import Stretch
 from axlebox.diagnosis.roundness.gauge import Reading, read_wheels
+from axlebox.dsp.rotation.guess import Correction
 from axlebox.dsp.rotation.tracking import track_rotation
 from axlebox.recording import Channel, Recording
 from axlebox.vehicle import Vehicle
@@ -70,6 +71,7 @@ class AxleLog:
     vehicle: Vehicle
     wheels: list[WheelLog]
     rotation: list[Floats] = field(default_factory=list)
+    _correction: Correction | None = None
     _diameters: list[float] = field(default_factory=list)
 
     @property
@@ -108,7 +110,11 @@ class AxleLog:
         circumference = np.pi * self.vehicle.wheelset.diameter_mm / 1e3
         guess_hz = None if piece.speed is None else np.abs(piece.speed) / circumference
         rotation = track_rotation(
-            boxes, rate_hz=piece.rate_hz, guess_hz=guess_hz, tacho_turns=piece.tacho_turns
+            boxes,
+            rate_hz=piece.rate_hz,
+            guess_hz=guess_hz,
+            tacho_turns=piece.tacho_turns,
+            correction=self._correction,
         )
         guided = any(
             known is not None and np.isfinite(known[::cell]).mean() > 0.5
@@ -118,7 +124,7 @@ class AxleLog:
         if not believed:
             return np.full(len(sound), doubt, object)
 
-        angle = rotation.angle
+        angle, self._correction = rotation.angle, rotation.correction
         edges = np.interp(np.arange(len(sound) + 1) * cell / piece.rate_hz, angle.times_s, angle.turns)
         rows = np.arange(len(rotation.in_step))
         harmed = np.r_[0, np.cumsum(~sound)]

@@ -1,6 +1,6 @@
 """Whether a tracked rotation can be believed."""
 
-from axlebox.dsp.rotation.tracking import FEWEST_TURNS, Rotation
+from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
 
 TOO_SHORT = f"The wheel made fewer than {FEWEST_TURNS} turns in one go. Record for 30 s or more."
 OUT_OF_STEP = "The rotation was lost here."

@@ -20,6 +20,7 @@ _ORDERS = 2.3 * np.exp(STEP * np.arange(100))
 _LINE_VARIANCE = 2.8  # Of the log of one periodogram line, counting its overlap with its neighbours.
 _CELL_VARIANCE = 0.03
 _RIPPLE = 0.1
+_WIDEST_BUMP = 11
 _USUAL_SLOPE = -3.3
 
 
@@ -80,13 +81,20 @@ class Background:
         return matrix, weighted.sum(axis=1) - explained @ weighted.sum(axis=0)
 
     def ripple(self, response: Floats | None = None) -> Floats:
-        """Widen the ripple where the roughness, given a log-power `response`, stands above its smooth curve."""
+        """Widen the ripple where the roughness, given a log-power `response`, stands above its smooth curve.
+
+        With no response yet, every narrow bump is suspect. A resonance still shows by the step that follows it.
+        """
         ripple = np.full(len(_ORDERS), _RIPPLE)
-        if response is None:
-            return ripple
         seen = self.weight.sum(axis=0)
-        roughness = (self.weight * (self.level - response[:, None])).sum(axis=0) / np.maximum(seen, 1e-9)
+        level = self.level if response is None else self.level - response[:, None]
+        roughness = (self.weight * level).sum(axis=0) / np.maximum(seen, 1e-9)
         noise = 1 / np.maximum(seen, 1e-6)
+        if response is None:
+            filled = (
+                np.interp(_LOG_ORDER, _LOG_ORDER[seen > 0], roughness[seen > 0]) if seen.any() else roughness
+            )
+            return ripple + 2 * np.maximum(filled - ndimage.grey_opening(filled, _WIDEST_BUMP) - 0.7, 0)
         for _ in range(3):
             smooth = _ROUGHNESS @ np.linalg.solve(_ROUGHNESS + np.diag(noise + ripple**2), roughness)
             excess = np.maximum(roughness - smooth - 2 * np.sqrt(noise + _RIPPLE**2), 0)

@@ -1,5 +1,6 @@
 """Flats: dips in the outline that are short, at one angle, and as deep as their length implies."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ _SHORTEST = 0.013  # Below this a dip is no deeper than ordinary roughness.
 _POINTS = 1024
 _FOUND = 17.0  # Chance passes this score about once in 50,000 wheels.
 _MOST_FLATS = 8
-_RAIL_MASS = 70.0  # The part of the rail that moves with a blow [kg].
-_RAIL_RADIATION = 60e3  # Damping by the waves that leave along the rail [N·s/m].
+_RAIL_MASS = 45.0  # The part of the rail that moves with a blow [kg].
+_RAIL_RADIATION = 100e3  # Damping by the waves that leave along the rail [N·s/m].
 
 
 class FoundFlat(NamedTuple):
@@ -51,11 +52,7 @@ class FlatShapes:
     def on(cls, seat: Seat, wheelset: Wheelset, rotation_hz: float, n_orders: int) -> "FlatShapes":
         radius, load = wheelset.diameter_mm / 2e3, wheelset.axle_load / 2
         circumference = 2 * np.pi * radius
-        distance = (np.arange(_POINTS // 4) - _POINTS // 16) * circumference / _POINTS
-        lengths = _LENGTHS[:, None]
-        # The wheel pivots on each end of a chord in turn, so its centre falls to a cusp.
-        fresh = np.maximum(lengths / 2 - np.abs(distance), 0) ** 2 / (2 * radius)
-        dips = np.vstack([fresh, [flat_outline(length, True, radius, distance) for length in _LENGTHS]])
+        dips = np.pad(_centre_dips(radius), ((0, 0), (0, _POINTS // 8)))
         track = 1 / rail_receptance(np.array([20.0]), seat)[0]
         damping = track.imag / (2 * np.pi * 20) + _RAIL_RADIATION
         contact = contact_stiffness(load, radius)
@@ -102,12 +99,28 @@ class FlatShapes:
         known = np.isfinite(noise)
         shifts = np.exp(-2j * np.pi * np.outer(turns, np.arange(1, len(orders) + 1)))
         seen = (orders * shifts.conj())[:, known].astype(np.complex64)
-        scale = (noise + 0.15 * level)[known].astype(np.float32)
+        # Long waves carry a flat's volume, and the response is surest there; its faint short waves must not rule.
+        scale = (noise + 0.3 * level + 0.03 * level[known][len(seen[0]) // 4])[known].astype(np.float32)
         shapes = self.orders[:, :, None, known].astype(np.complex64)
-        cost = np.log1p(power(seen - shapes) / scale).sum(axis=-1)
+        cost = np.log1p(power(seen - shapes) / scale) @ (1 / (np.flatnonzero(known) + 20)).astype(np.float32)
         rounded, length, place = np.unravel_index(cost.argmin(), cost.shape)
         felt = self.orders[rounded, length] * shifts[place]
         return FoundFlat(float(_LENGTHS[length]), float(turns[place] % 1), bool(rounded), felt)
+
+
+@functools.lru_cache(maxsize=4)
+def _centre_dips(radius: float) -> Floats:
+    """How far the centre of a slow wheel sinks over each flat: it rests on whichever point reaches lowest."""
+    step = 2 * np.pi * radius / _POINTS
+    distance = (np.arange(_POINTS // 8) - _POINTS // 16) * step
+    reach = np.arange(-160, 161)[:, None] * step / 4
+    return np.array(
+        [
+            (flat_outline(length, rounded, radius, distance + reach) + reach**2 / (2 * radius)).min(axis=0)
+            for rounded in (False, True)
+            for length in _LENGTHS
+        ]
+    )
 
 
 def _local_level(orders: Complexes, noise: Floats) -> Floats:

@@ -23,6 +23,8 @@ PASSBAND = 0.4
 
 _POINTS = 512
 _HIGHEST_HZ = 1000.0  # The rail rings between its sleepers above this, which the model does not know.
+_RESONANCE_HZ = 40.0
+_HARMLESS_SOFTENING = 0.07
 _TURNS_A_SPAN = 24
 SPECTRUM_TURNS = 16
 _SIDES = np.array([[1, 1], [1, -1]])  # Left and right from bounce and roll.
@@ -66,11 +68,14 @@ def read_wheels(
     frequency_hz = rates[:, None] * np.arange(1, grid.highest_order + 1)
     trust = usable[:, None] & (frequency_hz <= highest_hz)
     to_microns = -1e6 / (2 * np.pi * frequency_hz) ** 2 * _calibration(vehicle, frequency_hz)
-    rows = modes.by_turn() * (to_microns / response.at(frequency_hz)).astype(np.complex64)
+    accelerations = modes.by_turn()
+    softening = _softening(accelerations, frequency_hz, vehicle)
+    rows = accelerations * (to_microns / response.at(frequency_hz)).astype(np.complex64)
     rows = _realigned(rows, trust, angle)
     sides = rows if len(boxes) == 1 else np.tensordot(_SIDES.astype(np.float32), rows, 1)
-    average = robust_average(sides, trust)
+    average = robust_average(sides, trust, 1 / (1 + (softening / _HARMLESS_SOFTENING) ** 2))
     noise, doubt = _uncertainty(average, response, frequency_hz)
+    doubt = doubt + (softening @ average.weight) ** 2 * (frequency_hz.mean(axis=0) > _RESONANCE_HZ)
 
     rotation_hz = float(usable.sum() / (1 / rates[usable]).sum())
     shapes = FlatShapes.on(
@@ -104,6 +109,17 @@ def _calibration(vehicle: Vehicle, frequency_hz: Floats) -> Floats | float:
         return 1.0
     curve = vehicle.calibration
     return 10 ** (np.interp(frequency_hz, curve.frequency_hz, curve.correction_db, left=0, right=0) / 20)
+
+
+def _softening(accelerations: Complexes, frequency_hz: Floats, vehicle: Vehicle) -> Floats:
+    """The share by which each row may understate the orders above the resonance.
+
+    On corrugation the wheel's load swings by much of its static value, and a contact that is half unloaded passes
+    on less of the wheel's own shape.
+    """
+    scatter = accelerations - accelerations.mean(axis=1, keepdims=True)
+    squared = (power(scatter).sum(axis=0) * (frequency_hz < 200)).sum(axis=1) / 1.5
+    return ndimage.uniform_filter1d(squared, 3) * (vehicle.wheelset.mass / vehicle.wheelset.axle_load) ** 2
 
 
 def _realigned(rows: Complexes, trust: Bools, angle: Angle) -> Complexes:

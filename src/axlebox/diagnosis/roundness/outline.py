@@ -9,8 +9,8 @@ from axlebox.diagnosis.roundness.flats import flat_outline
 from axlebox.diagnosis.roundness.gauge import N_ORDERS, Reading
 from axlebox.dsp.orders import power
 
-SIGNIFICANT = 8.0
-"""Power over noise from which an order counts as seen. Chance passes it about once in a thousand orders."""
+SIGNIFICANT = 10.0
+"""Power over noise from which an order counts as seen. Chance passes it about once in 3,000 orders."""
 
 _POINTS = 720
 _N_DRAWS = 100

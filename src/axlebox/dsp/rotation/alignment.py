@@ -7,10 +7,10 @@ from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.dsp.orders import power
 from axlebox.dsp.rotation.comb import best_path
 
-_SEED_TURNS = 12
+_SEED_TURNS = (12, 32, 80)
 _PLACES = 384
-_COST_PER_PLACE = 2.0
-_OVERLAP = 1.33  # Neighbouring rows share a turn, so their noise averages out this much slower.
+_GROUP = 4
+_COST_PER_PLACE, _COST_PER_SLOPE = 1.5, 1.5
 _MISMATCH = (
     0.1  # The pattern changes a little with speed and track, which caps what one strong order can weigh.
 )
@@ -26,11 +26,15 @@ class Pattern:
         self.orders, self.rows = orders, rows
         self.count = max(int(rows.sum()), 1)
         self.mean = orders[:, rows].sum(axis=1) / self.count
-        noise = power(orders[:, rows] - self.mean[:, None]).sum(axis=1) / self.count
+        scatter = orders[:, rows] - self.mean[:, None]
+        noise = power(scatter).sum(axis=1) / self.count
         noise = ndimage.uniform_filter1d(noise, 3, axis=-1) + 1e-6 * noise.mean() + np.float32(1e-30)
-        self.line_snr = power(self.mean) / (noise * _OVERLAP / self.count)
+        # Neighbouring rows share a turn, and perhaps an echo, so their noise averages out more slowly.
+        shared = np.vecdot(scatter[:, 1:], scatter[:, :-1], axis=1).real / (noise * self.count)
+        noise *= 1 + 2.5 * np.maximum(ndimage.uniform_filter1d(shared, 21, axis=-1), 0.13)
+        self.line_snr = power(self.mean) / (noise / self.count)
         trust = 1 - 1 / np.maximum(ndimage.uniform_filter1d(np.minimum(self.line_snr, 30), 9, axis=-1), 1.1)
-        self.weight = trust / (_OVERLAP * noise + _MISMATCH * power(self.mean))
+        self.weight = trust / (noise + _MISMATCH * power(self.mean))
         self.numbers = np.arange(1, orders.shape[-1] + 1, dtype=np.float32)
 
     def matches(self) -> Complexes:
@@ -60,21 +64,39 @@ class Pattern:
 
 
 def seed_rows(orders: Complexes) -> Bools:
-    """The short span whose turns agree best, to start the pattern from."""
-    span = min(_SEED_TURNS, orders.shape[1])
+    """The span whose turns agree best, to start the pattern from. A faint pattern needs a long one."""
     sums = np.cumsum(orders, axis=1)
-    means = sums[:, span - 1 :] - sums[:, : orders.shape[1] - span + 1]
-    noise = power(orders).mean(axis=1, keepdims=True) * span + np.float32(1e-30)
-    first = int(np.log1p(power(means) / (2 * noise)).sum(axis=(0, 2)).argmax())
-    return (np.arange(orders.shape[1]) - first + 0.5) // span == 0
+    noise = power(orders).mean(axis=1, keepdims=True) + np.float32(1e-30)
+    best, rows = -np.inf, np.ones(orders.shape[1], bool)
+    for span in (span for span in _SEED_TURNS if span < orders.shape[1]):
+        agreement = np.minimum(power(sums[:, span::2] - sums[:, :-span:2]) / (noise * span), 6).sum(
+            axis=(0, 2)
+        )
+        if agreement.max() > best:
+            best, first = agreement.max(), 2 * int(agreement.argmax()) + 1
+            rows = (np.arange(orders.shape[1]) - first) // span == 0
+    return rows
 
 
-def search_errors(pattern: Pattern) -> Floats:
-    """Each row's error of angle [turns], up to half a turn either way, as one path that moves little."""
+def search_errors(pattern: Pattern, *, drifting: bool = False) -> Floats:
+    """Each row's error of angle [turns], as one path through all of them that moves little.
+
+    A `drifting` path may also slide steadily, as it does where the rate is up to 1.3% wrong.
+    """
     likelihood = fft.irfft(np.pad(pattern.matches().conj(), ((0, 0), (1, 0))), _PLACES) * _PLACES
-    centred = np.ascontiguousarray(np.roll(likelihood, _PLACES // 2, axis=1)[:, None], np.float32)
-    _, places = best_path(centred, np.zeros(1, int), _COST_PER_PLACE, 0.0)
-    return (places - _PLACES // 2) / _PLACES
+    n_rows, n_places = len(likelihood), _PLACES * (2 if drifting else 1)
+    groups = np.pad(likelihood, ((0, -n_rows % _GROUP), (0, 0))).reshape(-1, _GROUP, _PLACES)
+    groups = np.tile(groups.astype(np.float32), 4)
+    slopes = np.arange(-10, 11) if drifting else np.zeros(1, int)
+    within = (np.arange(_GROUP) - (_GROUP - 1) / 2) * 2 / _GROUP
+    score = np.zeros((len(groups), len(slopes), n_places), np.float32)
+    for index, slope in enumerate(slopes):
+        for row, shift in enumerate(np.rint(slope * within).astype(int)):
+            first = 2 * _PLACES - n_places // 2 + shift
+            score[:, index] += groups[:, row, first : first + n_places]
+    slope_index, places = best_path(score, slopes, _COST_PER_PLACE, _COST_PER_SLOPE)
+    path = places[:, None] - n_places // 2 + slopes[slope_index, None] * within
+    return path.ravel()[:n_rows] / _PLACES
 
 
 def small_errors(pattern: Pattern) -> Floats:

@@ -1,16 +1,18 @@
 """The rate of rotation through time, from the comb of lines that a wheel leaves in the spectrum."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
 
 from axlebox.arrays import Floats, Ints
 from axlebox.dsp.orders import AngleGrid, hann, power
+from axlebox.dsp.rotation.angle import Angle
 from axlebox.jit import kernel
 
-_SCORE_PER_SIGMA = 2.0
-_COST_PER_RATIO_STEP = 0.5
+_TALLEST_LINE = 8.0
+_SCORE_PER_SIGMA = 1.5
 _COST_PER_CHIRP_STEP = 1.0
 
 
@@ -20,14 +22,31 @@ class Search:
 
     `ratios` bounds the true rate over the guessed one. `chirp` is the most that this ratio may change within
     one window of `window_turns` guessed turns.
+
+    The bogie's other axle meets the same rail about one turn later, and that echo makes a comb as well. It
+    follows the speed truly, but at the wrong ratio. Only a wheel repeats again, so a search that must tell them
+    apart sets `first_repeat` to 2. `step_cost` is the price of moving the ratio.
     """
 
     ratios: tuple[float, float]
     chirp: float = 0.0
     window_turns: int = 8
+    first_repeat: int = 1
+    step_cost: float = 0.5
 
 
-def follow_comb(grid: AngleGrid, search: Search, allowed: Floats | None = None) -> tuple[Floats, Floats]:
+class CombPath(NamedTuple):
+    """The true rate over the guessed one, at the windows' centres and both ends, and how well the comb fits it."""
+
+    guessed_turns: Floats
+    ratio: Floats
+    score: float
+
+    def applied_to(self, guessed: Angle) -> Angle:
+        return Angle.from_rate(guessed.rotation_hz * np.interp(guessed.turns, self.guessed_turns, self.ratio))
+
+
+def follow_comb(grid: AngleGrid, search: Search, allowed: Floats | None = None) -> CombPath:
     """The likeliest smooth path of the true rate over the guessed one.
 
     Parameters
@@ -35,11 +54,6 @@ def follow_comb(grid: AngleGrid, search: Search, allowed: Floats | None = None) 
     grid : whitened signals on the guessed angle
     allowed : (2, n_turns), optional
         Narrower bounds on the ratio at each guessed turn; NaN where there are none.
-
-    Returns
-    -------
-    guessed_turns, ratio : (n_windows + 2,)
-        The path at the windows' centres and at both ends.
     """
     window = min(search.window_turns, grid.n_turns // 2 * 2)
     ratio_step = 0.6 / (window * grid.highest_order)
@@ -47,18 +61,19 @@ def follow_comb(grid: AngleGrid, search: Search, allowed: Floats | None = None) 
     log_ratios = np.arange(np.log(search.ratios[0]), np.log(search.ratios[1]), ratio_step)
     n_side = int(np.ceil(search.chirp / chirp_step))
     chirp_steps = np.arange(-n_side, n_side + 1)
-    score = _comb_scores(grid, window, np.exp(-log_ratios), chirp_steps * chirp_step)
+    score = _comb_scores(grid, window, np.exp(-log_ratios), chirp_steps * chirp_step, search.first_repeat)
     centres = (np.arange(len(score)) + 1) * (window // 2)
     if allowed is not None:
         low, high = np.log(allowed[:, centres, None])
         score -= (10 * ((log_ratios < low) | (log_ratios > high)))[:, None].astype(np.float32)
     # Where one line fits two ratios equally, the nearer to the guess wins.
     score -= (0.5 * np.abs(log_ratios)).astype(np.float32) * (allowed is None)
-    chirp_index, ratio_index = best_path(score, 2 * chirp_steps, _COST_PER_RATIO_STEP, _COST_PER_CHIRP_STEP)
+    chirp_index, ratio_index = best_path(score, 2 * chirp_steps, search.step_cost, _COST_PER_CHIRP_STEP)
     path, end_chirps = log_ratios[ratio_index], chirp_steps[chirp_index[[0, -1]]] * chirp_step
     to_end = (grid.n_turns + 1 - centres[-1]) / window
     ends = path[0] - end_chirps[0] / 2, path[-1] + end_chirps[1] * to_end
-    return np.r_[0, centres, grid.n_turns + 1], np.exp(np.r_[ends[0], path, ends[1]])
+    turns = np.r_[0, centres, grid.n_turns + 1]
+    return CombPath(turns, np.exp(np.r_[ends[0], path, ends[1]]), float(score[-1].max()))
 
 
 def best_path(score: Floats, slopes: Ints, step_cost: float, slope_cost: float) -> tuple[Ints, Ints]:
@@ -71,26 +86,31 @@ def best_path(score: Floats, slopes: Ints, step_cost: float, slope_cost: float) 
     return path[0], path[1]
 
 
-def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats) -> Floats:
+def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats, first_repeat: int) -> Floats:
     """Log-likelihood-like evidence (n_windows, n_chirps, n_periods) for a comb at each period [guessed turns]."""
     length, n_lines = window * grid.n_points, window * grid.highest_order
     flat = grid.values.reshape(len(grid.values), -1)
     n_windows = grid.n_turns // (window // 2) - 1
-    taper = hann(length)
+    taper, offsets = hann(length), np.arange(length) / length - 0.5
     # The transform of the log spectrum peaks at each multiple of the period, as far as the taper overlaps itself.
-    lags = np.arange(1, int(0.45 * window / periods.min()) + 1)[:, None] * periods / window
+    lags = (
+        np.arange(first_repeat, max(int(0.45 * window / periods.min()), first_repeat) + 1)[:, None]
+        * periods
+        / window
+    )
     weights = np.exp(-((lags / 0.24) ** 2)) * (lags < 0.5)
     weights = (weights / np.sqrt((weights**2).sum(axis=0) + 1e-4)).astype(np.float32)
-    places = np.minimum(lags, 0.499) * 2 * length
+    places = (np.minimum(lags, 0.499) * 2 * length).astype(np.float32)
     score = np.zeros((n_windows, len(chirps), len(periods)), np.float32)
     frames = np.empty((len(flat), n_windows, length), np.float32)
     for index, chirp in enumerate(chirps):
-        _dechirp(flat, float(chirp), taper, frames)
+        sources = (0.5 + 2 * offsets / (1 + np.sqrt(1 + 2 * chirp * offsets))) * length
+        _dechirp(flat, sources.astype(np.float32), taper, frames)
         lines = power(fft.rfft(frames)[..., :n_lines])
-        # The logarithm caps what one strong line, of gear mesh, sleepers or mains, can add.
         floor = lines.mean(axis=-1, keepdims=True) * 1e-3 + np.float32(1e-30)
         level = np.exp(ndimage.uniform_filter1d(np.log(lines + floor), 8 * window, axis=-1))
-        excess = np.log1p(lines / (2 * level)).sum(axis=0)
+        # The cap limits what one strong line, of gear mesh, sleepers or mains, can add.
+        excess = np.minimum(lines / level, _TALLEST_LINE).sum(axis=0)
         excess -= excess.mean(axis=-1, keepdims=True)
         excess *= (
             _SCORE_PER_SIGMA * length / (np.sqrt(n_lines / 2) * (excess.std(axis=-1, keepdims=True) + 1e-9))
@@ -100,18 +120,18 @@ def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats) 
 
 
 @kernel(reorder=True)
-def _dechirp(signals: Floats, chirp: float, taper: Floats, frames: Floats) -> None:
-    length = len(taper)
-    for i in range(length):
-        offset = i / length - 0.5
-        source = (0.5 + 2.0 * offset / (1.0 + np.sqrt(1.0 + 2.0 * chirp * offset))) * length
-        cell = int(np.floor(source))
-        after = np.float32(source - cell)
-        for signal in range(frames.shape[0]):
-            for frame in range(frames.shape[1]):
-                at = min(max(frame * (length // 2) + cell, 0), signals.shape[1] - 2)
-                value = signals[signal, at] + after * (signals[signal, at + 1] - signals[signal, at])
-                frames[signal, frame, i] = value * taper[i]
+def _dechirp(signals: Floats, sources: Floats, taper: Floats, frames: Floats) -> None:
+    """Fill half-overlapping frames from the fractional places `sources` within each."""
+    for signal in range(frames.shape[0]):
+        values, last = signals[signal], signals.shape[1] - 2
+        for frame in range(frames.shape[1]):
+            start, out = frame * (len(taper) // 2), frames[signal, frame]
+            for i in range(len(taper)):
+                cell = np.floor(sources[i])
+                at = np.uint32(min(max(start + np.int32(cell), 0), last))
+                out[i] = taper[i] * (
+                    values[at] + (sources[i] - cell) * (values[at + np.uint32(1)] - values[at])
+                )
 
 
 @kernel(reorder=True)
@@ -120,11 +140,10 @@ def _sum_multiples(cepstra: Floats, places: Floats, weights: Floats, chirp: int,
         cepstrum, out = cepstra[frame], score[frame, chirp]
         for multiple in range(len(places)):
             for period in range(len(out)):
-                if weights[multiple, period] > 0:
-                    cell = np.uint64(places[multiple, period])
-                    after = np.float32(places[multiple, period] - cell)
-                    value = cepstrum[cell] + after * (cepstrum[cell + np.uint64(1)] - cepstrum[cell])
-                    out[period] += weights[multiple, period] * value
+                cell = np.uint32(places[multiple, period])
+                after = places[multiple, period] - np.float32(cell)
+                value = cepstrum[cell] + after * (cepstrum[cell + np.uint32(1)] - cepstrum[cell])
+                out[period] += weights[multiple, period] * value
 
 
 @kernel()

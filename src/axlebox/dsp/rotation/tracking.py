@@ -1,66 +1,29 @@
 """From vibration and whatever is known of the speed to the wheel's angle."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
-from axlebox.arrays import Bools, Floats
-from axlebox.dsp.orders import AngleGrid
-from axlebox.dsp.rotation.alignment import Pattern, search_errors, seed_rows, small_errors
+from axlebox.arrays import Floats
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.comb import Search, follow_comb
+from axlebox.dsp.rotation.guess import Correction, Guess
+from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
+from axlebox.dsp.rotation.tracker import POLISH, Tracker
 from axlebox.dsp.rotation.whitening import whiten
 from axlebox.errors import InputError
 
-FEWEST_TURNS = 16
-UNGUIDED_RANGE_HZ = (1.2, 17.0)
-
-_POINTS = 256
-_CLEAR_LINE = 12.0  # Power over noise. Chance, helped by the alignment itself, seldom passes it.
-# A wheel worn 10% turns 11% faster than its speed suggests, and the speed itself errs.
-_NEAR_GUESS = Search((0.95, 1.16))
-_AROUND_GUESS = Search((0.8, 1.35), chirp=0.05)
+_UNGUIDED_HZ = (1.2, 17.0)
+_DELAYS_S = (0.0, 0.5, 1.0, 1.5)
 _FAR_FROM_GUESS = (0.7, 1.5)
-_POLISH = Search((0.99, 1.01), chirp=0.003, window_turns=16)
+# A wheel worn 10% turns 11% faster than its speed suggests, and the speed itself errs.
+_NEAR_GUESS = Search((0.89, 1.16), step_cost=1.0)
+_FAINT_COMB = Search((0.89, 1.25), chirp=0.008, window_turns=16, first_repeat=2)
+_POOR_GUESS = Search((0.8, 1.5), chirp=0.04, step_cost=1.0)
+_GOOD_GUESS = Search((0.96, 1.04), window_turns=12)
 _REPAIR = Search((0.95, 1.05), chirp=0.02)
-
-
-@dataclass(frozen=True, eq=False)
-class Rotation:
-    """A wheel's angle, and the evidence for it.
-
-    Parameters
-    ----------
-    angle : Angle
-    in_step : (n_turns - 1,)
-        Whether the turns about each whole turn match the common pattern.
-    line_snr : (n_signals, n_orders)
-        Power of orders 1 and up over the noise in their means.
-    multiple : float
-        Other than 1 where the lines show that the wheel really turns this many times as fast.
-    """
-
-    angle: Angle
-    in_step: Bools
-    line_snr: Floats
-    multiple: float = 1.0
-
-    @property
-    def clear_orders(self) -> Floats:
-        """The orders that stand clear of the noise in any signal."""
-        return np.flatnonzero(self.line_snr.max(axis=0) > _CLEAR_LINE) + 1.0
-
-    @property
-    def evidence(self) -> float:
-        """Grows with the number of lines far more than with their height, since only a wheel has so many."""
-        return float(_line_evidence(self.line_snr).sum() * self.in_step.mean())
-
-    @property
-    def is_firm(self) -> bool:
-        return len(self.clear_orders) >= 12 and self.in_step.mean() > 0.97
 
 
 def track_rotation(
@@ -69,6 +32,7 @@ def track_rotation(
     rate_hz: float,
     guess_hz: ArrayLike | None = None,
     tacho_turns: ArrayLike | None = None,
+    correction: Correction | None = None,
 ) -> Rotation:
     """Find a rolling wheel's angle from the vibration that repeats with each turn.
 
@@ -85,6 +49,8 @@ def track_rotation(
         Without it the search covers 1.2 to 17 turns a second.
     tacho_turns : (n_times,), optional
         A tacho's angle, from this wheelset or one of similar diameter.
+    correction : Correction, optional
+        From the result for an earlier stretch of the same run; it is tried first.
 
     Examples
     --------
@@ -100,100 +66,63 @@ def track_rotation(
         raise InputError(
             "Rotation tracking needs (n_signals, n_times) samples: a second or more, without NaN."
         )
-    tracker = _Tracker(*whiten(samples, rate_hz))
+    tracker = Tracker(*whiten(samples, rate_hz))
     knots = np.minimum(Angle.knots(duration_s) * rate_hz, samples.shape[1] - 1).astype(int)
-    guess = np.broadcast_to(np.nan if guess_hz is None else guess_hz, samples.shape[1])[knots]
-    tacho = None if tacho_turns is None else np.asarray(tacho_turns, float)[knots]
+    guess = Guess(
+        np.broadcast_to(np.nan if guess_hz is None else guess_hz, samples.shape[1])[knots].astype(float)
+    )
+    bounds_hz = np.where(
+        guess.known, np.outer(_FAR_FROM_GUESS, guess.rotation_hz), np.array(_UNGUIDED_HZ)[:, None]
+    )
+    fewest, most = bounds_hz.mean(axis=1) * duration_s
 
-    best = Rotation(Angle.from_rate(np.nan_to_num(guess)), np.zeros(1, bool), np.zeros((len(samples), 1)))
-    for angle in tracker.candidates(guess, tacho):
-        if angle.turns[-1] < FEWEST_TURNS:
-            continue
-        found = tracker.align(angle)
-        if found.multiple != 1 and found.angle.turns[-1] * found.multiple >= FEWEST_TURNS:
-            found = tracker.align(Angle(found.angle.turns * found.multiple))
-        if found.evidence > best.evidence:
-            best = found
+    def rough_angles() -> Iterator[Angle]:
+        if tacho_turns is not None:
+            yield from _from_tacho(tracker, np.asarray(tacho_turns, float)[knots])
+        if guess.is_useful:
+            yield from _from_guess(tracker, guess, correction)
+        yield from _from_signal(tracker, bounds_hz)
+
+    best = Rotation.nothing(Angle.from_rate(np.nan_to_num(guess.rotation_hz)))
+    for angle in rough_angles():
+        if angle.turns[-1] >= FEWEST_TURNS:
+            best = max(best, tracker.lock(angle, (fewest, most)), key=lambda rotation: rotation.evidence)
         if best.is_firm:
-            break
+            return replace(best, correction=guess.correction_to(best.angle) if guess.is_useful else None)
     return best
 
 
-@dataclass(frozen=True, eq=False)
-class _Tracker:
-    white: Floats
-    rate_hz: float
-
-    def grid(self, angle: Angle) -> AngleGrid:
-        return AngleGrid.of(self.white, angle.sampled(self.white.shape[1], self.rate_hz), _POINTS)
-
-    def candidates(self, guess_hz: Floats, tacho: Floats | None) -> Iterator[Angle]:
-        """Rough angles, the cheapest first."""
-        if tacho is not None and np.isfinite(tacho).all():
-            counted = Angle(tacho - tacho[0])
-            yield self.follow(counted, Search((0.96, 1.04), window_turns=16))
-        known = np.isfinite(guess_hz)
-        if known.mean() > 0.5:
-            filled = np.interp(np.arange(len(known)), np.flatnonzero(known), guess_hz[known])
-            # Reflecting through the end points keeps the slope of a ramp.
-            padded = np.pad(filled, 30, mode="reflect", reflect_type="odd")
-            guessed = Angle.from_rate(np.maximum(ndimage.gaussian_filter1d(padded, 7)[30:-30], 0))
-            yield self.follow(guessed, _NEAR_GUESS, _POLISH)
-            yield self.follow(guessed, _AROUND_GUESS, _POLISH)
-        bounds = np.where(known, np.outer(_FAR_FROM_GUESS, guess_hz), np.array(UNGUIDED_RANGE_HZ)[:, None])
-        for steady_hz in (6.0, 2.5):
-            ratios = max(bounds[0].min() / steady_hz, 0.45), min(bounds[1].max() / steady_hz, 3.0)
-            steady = Angle.from_rate(np.full(len(known), steady_hz))
-            if ratios[0] < 0.98 * ratios[1] and steady.turns[-1] >= FEWEST_TURNS:
-                grid = self.grid(steady)
-                allowed = (
-                    bounds[:, (np.arange(grid.n_turns) / steady_hz / steady.times_s[1]).astype(int)]
-                    / steady_hz
-                )
-                path = follow_comb(grid, Search(ratios, chirp=0.15), allowed)
-                yield self.follow(_rescaled(steady, *path), _REPAIR, _POLISH)
-
-    def follow(self, angle: Angle, *searches: Search) -> Angle:
-        for search in searches:
-            if angle.turns[-1] >= FEWEST_TURNS:
-                angle = _rescaled(angle, *follow_comb(self.grid(angle), search))
-        return angle
-
-    def align(self, angle: Angle) -> Rotation:
-        orders = self.grid(angle).by_turn()
-        pattern = Pattern(orders, seed_rows(orders))
-        for find_errors in (search_errors, search_errors, small_errors, small_errors):
-            errors = find_errors(pattern)
-            # A searched path is only as fine as its grid.
-            sharpness = min(pattern.sharpness(), 1e6 if find_errors is search_errors else 1e8)
-            angle = angle.corrected(np.arange(len(errors)) + 1.0, errors, np.full(len(errors), sharpness))
-            grid = self.grid(angle)
-            orders = grid.by_turn()
-            pattern = Pattern(orders, np.ones(orders.shape[1], bool))
-        in_step = pattern.rows_in_step()
-        line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
-        return Rotation(angle, in_step, line_snr, _true_multiple(grid, line_snr))
+def _from_tacho(tracker: Tracker, turns: Floats) -> Iterator[Angle]:
+    counted = Guess(np.abs(np.gradient(turns, Angle(turns).times_s)))
+    if counted.is_useful:
+        yield tracker.follow(counted.angles([Correction()])[0], _GOOD_GUESS)
 
 
-def _rescaled(guessed: Angle, at_turns: Floats, ratio: Floats) -> Angle:
-    return Angle.from_rate(guessed.rotation_hz * np.interp(guessed.turns, at_turns, ratio))
+def _from_guess(tracker: Tracker, guess: Guess, correction: Correction | None) -> Iterator[Angle]:
+    if correction:
+        yield tracker.follow(guess.angles([correction])[0], _GOOD_GUESS)
+    delayed = guess.angles(
+        [Correction(delay_s=delay) for delay in _DELAYS_S[: 1 if guess.is_steady else None]]
+    )
+    paths = {
+        angle: follow_comb(tracker.grid(angle), _NEAR_GUESS)
+        for angle in delayed
+        if angle.turns[-1] >= FEWEST_TURNS
+    }
+    if paths:
+        angle = max(paths, key=lambda angle: paths[angle].score)
+        yield tracker.follow(paths[angle].applied_to(angle), POLISH)
+        yield tracker.follow(angle, _FAINT_COMB, POLISH)
+        yield tracker.follow(angle, _POOR_GUESS, POLISH)
 
 
-def _line_evidence(line_snr: Floats) -> Floats:
-    return np.log(np.clip(line_snr / 4, 1, 25)).sum(axis=0)
-
-
-def _true_multiple(grid: AngleGrid, line_snr: Floats) -> float:
-    """A lock on half the rate leaves every other line empty, and one on twice the rate has lines in between."""
-    evidence = _line_evidence(line_snr)
-    for factor in (2, 3):
-        if evidence.sum() > 20 and evidence[factor - 1 :: factor].sum() > 0.85 * evidence.sum():
-            return factor
-        n_turns = grid.n_turns // factor
-        if n_turns >= FEWEST_TURNS // 2:
-            slower = grid.values[:, : n_turns * factor].reshape(len(grid.values), n_turns, -1)
-            finer = _line_evidence(Pattern(AngleGrid(slower).by_turn(), np.ones(n_turns - 1, bool)).line_snr)
-            between = finer.sum() - finer[factor - 1 :: factor].sum()
-            if between > max(15, 0.3 * finer.sum()):
-                return 1 / factor
-    return 1.0
+def _from_signal(tracker: Tracker, bounds_hz: Floats) -> Iterator[Angle]:
+    """Search every rate and acceleration, against a steady stand-in for the angle: one fast, then one slow."""
+    for steady_hz in (6.0, 2.5):
+        ratios = max(bounds_hz[0].min() / steady_hz, 0.45), min(bounds_hz[1].max() / steady_hz, 3.0)
+        steady = Angle.from_rate(np.full(bounds_hz.shape[1], steady_hz))
+        if ratios[0] < 0.98 * ratios[1] and steady.turns[-1] >= FEWEST_TURNS:
+            grid = tracker.grid(steady)
+            allowed = bounds_hz[:, np.searchsorted(steady.turns, np.arange(grid.n_turns))] / steady_hz
+            path = follow_comb(grid, Search(ratios, chirp=0.15), allowed)
+            yield tracker.follow(path.applied_to(steady), _REPAIR, POLISH)

@@ -1,0 +1,90 @@
+"""The steps from a rough angle to a locked one, on whitened signals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.dsp.orders import AngleGrid
+from axlebox.dsp.rotation.alignment import Pattern, search_errors, seed_rows, small_errors
+from axlebox.dsp.rotation.angle import Angle
+from axlebox.dsp.rotation.comb import Search, follow_comb
+from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation, line_evidence
+
+POLISH = Search((0.99, 1.01), chirp=0.003, window_turns=16, first_repeat=2)
+
+_POINTS = 384
+
+
+@dataclass(frozen=True, eq=False)
+class Tracker:
+    white: Floats
+    rate_hz: float
+
+    def grid(self, angle: Angle) -> AngleGrid:
+        return AngleGrid.of(self.white, angle.sampled(self.white.shape[1], self.rate_hz), _POINTS)
+
+    def follow(self, angle: Angle, *searches: Search) -> Angle:
+        """Correct the rate by each search in turn."""
+        for search in searches:
+            if angle.turns[-1] >= FEWEST_TURNS:
+                angle = follow_comb(self.grid(angle), search).applied_to(angle)
+        return angle
+
+    def lock(self, angle: Angle, total_turns: tuple[float, float]) -> Rotation:
+        """Align the turns, and mend a lock on the wrong thing. The wheel's own turns lie within `total_turns`."""
+        found = self.align(angle)
+        if not found.is_firm:
+            # An echo, sleepers, gears or one polygon may have been followed instead of the wheel. They measure
+            # distance finely all the same, so windows can now be long enough to show the wheel's own faint comb.
+            distance = found.angle if found.line_snr.max() > 100 and found.in_step.mean() > 0.9 else angle
+            low, high = np.array(total_turns) / distance.turns[-1]
+            ratios = np.clip(low, 0.25, 0.98), np.clip(high, 1.02, 2.5)
+            rescaled = self.follow(distance, Search(ratios, window_turns=20, first_repeat=2))
+            if abs(rescaled.turns[-1] / distance.turns[-1] - 1) > 0.003:
+                found = max(found, self.align(self.follow(rescaled, POLISH)), key=lambda one: one.evidence)
+        for _ in range(2):
+            if found.multiple != 1 and found.angle.turns[-1] * found.multiple >= FEWEST_TURNS:
+                found = self.align(Angle(found.angle.turns * found.multiple))
+        while not found.is_firm and found.evidence > 10:
+            wider = self.align(found.angle, drifting=True)
+            if wider.evidence < 1.05 * found.evidence:
+                break
+            found = wider
+        return found
+
+    def align(self, angle: Angle, *, drifting: bool = False) -> Rotation:
+        """Turn each revolution to match the others: by search until it has settled, then by Newton steps."""
+        if angle.turns[-1] < FEWEST_TURNS:
+            return Rotation.nothing(angle)
+        orders = self.grid(angle).by_turn()
+        pattern = Pattern(orders, seed_rows(orders))
+        for searching in (True, True, False, False):
+            errors = search_errors(pattern, drifting=drifting) if searching else small_errors(pattern)
+            if searching and pattern.rows.all() and np.abs(errors).max() < 0.004:
+                continue
+            # A searched path is only as fine as its grid.
+            sharpness = min(pattern.sharpness(), 1e6 if searching else 1e8)
+            angle = angle.corrected(np.arange(len(errors)) + 1.0, errors, np.full(len(errors), sharpness))
+            grid = self.grid(angle)
+            orders = grid.by_turn()
+            pattern = Pattern(orders, np.ones(orders.shape[1], bool))
+        in_step = pattern.rows_in_step()
+        line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
+        return Rotation(angle, in_step, line_snr, _true_multiple(grid, line_snr))
+
+
+def _true_multiple(grid: AngleGrid, line_snr: Floats) -> float:
+    """A lock on half the rate leaves every other line empty, and one on twice the rate has lines in between."""
+    evidence = line_evidence(line_snr)
+    for factor in (2, 3):
+        if evidence.sum() > 20 and evidence[factor - 1 :: factor].sum() > 0.85 * evidence.sum():
+            return factor
+        n_turns = grid.n_turns // factor
+        if n_turns >= FEWEST_TURNS // 2:
+            slower = grid.values[:, : n_turns * factor].reshape(len(grid.values), n_turns, -1)
+            finer = line_evidence(Pattern(AngleGrid(slower).by_turn(), np.ones(n_turns - 1, bool)).line_snr)
+            between = finer.sum() - finer[factor - 1 :: factor].sum()
+            if between > max(15, 0.3 * finer.sum()):
+                return 1 / factor
+    return 1.0
