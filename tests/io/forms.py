@@ -1,4 +1,4 @@
-"""One recording, written in every format by that format's own library, and in every way that people save text."""
+"""One recording, in every format and in every way that people save text."""
 
 import gzip
 from datetime import datetime, timedelta
@@ -125,7 +125,8 @@ def tdms(run, path, segments=3):
 
 def lvm(run, path):
     head = (
-        "LabVIEW Measurement\t\nSeparator\tTab\nDecimal_Separator\t,\nX_Columns\tOne\n***End_of_Header***\t\n\t\n"
+        "LabVIEW "
+        "Measurement\t\nSeparator\tTab\nDecimal_Separator\t,\nX_Columns\tOne\n***End_of_Header***\t\n\t\n"
         "Channels\t3\t\t\t\nY_Unit_Label\tkm/h\tm/s²\tg\t\nX_Dimension\tTime\tTime\tTime\t\n"
         + ("Delta_X" + f"\t{1 / run.rate:.6f}" * 3).replace(".", ",")
         + "\t\n***End_of_Header***\t\t\t\t\nX_Value\tSpeed\t1L_z\t1R_z\tComment\n"

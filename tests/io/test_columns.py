@@ -55,6 +55,7 @@ def test_pitfall_18_counts_and_volts_need_their_sensitivity(csv):
             {"rate_hz": 1, "unit": "g", "channels": ["position_km=1L_z"]},
             "not an acceleration",
         ),
+        ("time_s,1L_z\n0,0.5 g\n0.001,1 g\n", {}, 'text such as "1 g"'),
         ("time_s,1L_z [g]\n", {}, "no table of numbers"),
     ],
 )
@@ -97,6 +98,13 @@ def test_bad_cells_and_run_together_rows_are_gaps(csv):
     recording = io.read(csv("\n".join([*lines, ""])))
     assert [np.flatnonzero(np.isnan(x)).tolist() for x in recording.samples] == [[20], [20, 30, 50]]
     assert '"OVER"' in " ".join(recording.notes)
+
+
+def test_a_bad_first_row_or_a_garbled_row_is_a_gap_not_a_shift(csv):
+    first = io.read(csv("1L z [g],1R-z [g]\n1.5,#DIV/0!\n2.5,1\n3.5,1\n"), rate_hz=1e3)
+    assert (first.names, np.isnan(first.samples[1]).tolist()) == (("1L_z", "1R_z"), [True, False, False])
+    garbled = io.read(csv("1L_z [g]\n1.5\n# paused\n\n2.5\nx@!\n3.5\nEnd\n"), rate_hz=1e3)
+    assert np.isnan(garbled.samples[0]).tolist() == [False, False, True, False]
 
 
 @pytest.mark.parametrize("name", ["fleet.toml", "fleet.json"])

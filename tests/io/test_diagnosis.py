@@ -15,7 +15,11 @@ from tests.io.forms import FORMATS, SAVED_FORMS, Run, write_form, write_format
 @pytest.fixture(scope="module")
 def recording():
     polygon = {"polygons": [{"order": 9, "amplitude_mm": 0.15}]}
-    return simulate(duration_s=10, wheels={"1L": polygon}).recording.pick("1L_z", "1R_z")
+    faulty, sound = (simulate(duration_s=10, wheels=wheels).recording for wheels in ({"1L": polygon}, {}))
+    # Taken from two runs, so that the polygon does not shake the sound wheel too.
+    return replace(
+        sound.pick("1L_z", "1R_z"), samples=np.array([faulty.signal("1L_z"), sound.signal("1R_z")])
+    )
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,8 @@ def test_pitfall_21_rounded_stamps_give_the_rate_and_the_gap(rate, decimals):
     found = timeline.fit_timeline(stamps[kept], 1.0, witness=kept)
     assert found.rate_hz == rate
     for row, point, count in found.stretches:
-        assert abs(kept[row] - point) <= 1 and np.ptp(kept[row : row + count]) == count - 1
+        assert abs(kept[row] - point) <= max(1, rate / 10**decimals / 2)  # as well as the stamps can tell
+        assert np.ptp(kept[row : row + count]) == count - 1
     assert found.stretches[:, 2].sum() >= len(kept) - 3 * rate / 10**decimals
 
 

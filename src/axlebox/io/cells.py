@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -21,8 +22,7 @@ _GROUPED = {
 _NUMBER = re.compile("|".join([r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", *_GROUPED.values()]))
 _TIME_OF_DAY = r"(?:\d{1,2}:)?\d{1,2}:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
 _CLOCK = re.compile(rf"(?:([\w./, -]{{6,20}}?)([T _]|, ))?({_TIME_OF_DAY})( ?(?:Z|UTC|[-+]\d\d:?\d\d))?")
-# 01/02/2027 is missing on purpose: it is two different days, so only its time of day is used.
-_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y")
+_DATES = "%Y-%m-%d|%Y/%m/%d|%d.%m.%Y|%d.%m.%y|%d/%m/%Y|%m/%d/%Y|%d-%b-%Y|%d-%b-%y|%d %b %Y"
 
 
 def is_number(cell: str) -> bool:
@@ -63,13 +63,12 @@ def numbers(cells: pl.Expr, mark: DecimalMark) -> pl.Expr:
 
 
 def _date_format(date: str | None) -> str | None:
-    for form in _DATES:
-        try:
-            if datetime.strptime(date or "", form).year > 1970:
-                return form
-        except ValueError:
-            continue
-    return None
+    """None unless one format alone fits: 01/02/2027 is two different days."""
+    fitting = []
+    for form in _DATES.split("|"):
+        with suppress(ValueError):
+            fitting += [form] if datetime.strptime(date or "", form).year > 1970 else []
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def clock_seconds(cells: pl.Expr, example: str) -> pl.Expr:

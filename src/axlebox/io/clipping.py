@@ -44,7 +44,7 @@ def _piles_up(x: Floats, outer: Ints, sign: float, spread: float) -> bool:
 
 
 def _on_plateau(x: Floats, outer: Ints, sign: float, centre: float) -> Ints:
-    """Clipping that a filter has since rounded off: samples crowd at one level, and the signal runs flat there.
+    """Clipping that a filter has rounded off: samples crowd at one level, and the signal runs flat there.
 
     A strong sine crowds at its crests too, but there it bends more sharply than further down, not less.
     """

@@ -1,5 +1,6 @@
 """What a file holds, in the same shape for every format, before any of it is given a meaning."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -53,6 +54,7 @@ class Column:
         self.unit = (self.unit or "").strip().removeprefix("[").removesuffix("]") or unit
         if find_unit(self.unit) != find_unit(unit):  # What looked like a unit is part of the name.
             self.name = self.heading.strip()
+        self.name = re.sub(r"(?i)^(\d+[LR])[ .-]([xyz])$", r"\1_\2", self.name)
 
     @property
     def path(self) -> str:

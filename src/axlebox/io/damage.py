@@ -128,7 +128,7 @@ def _stuck_ranges(x: Floats, recording: Recording) -> list[tuple[int, int]]:
 
 
 def _silent_ranges(recording: Recording) -> Iterator[list[tuple[int, int]]]:
-    """For each channel, the seconds in which it has only the noise of a loose cable or an unpowered sensor."""
+    """For each channel, the seconds with only the noise of a loose cable or an unpowered sensor."""
     size = min(max(round(recording.rate_hz), 64), recording.n_times)
     count, thinning = recording.n_times // size, max(1, size // 128) | 1
     shape = (len(recording.channels), count, size)

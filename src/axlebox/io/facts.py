@@ -16,7 +16,7 @@ _AMOUNT = re.compile(r"(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?)\s*\[?([^\d\]]*)\]?", re.I
 
 
 def likeliest_rate(rate_hz: float, doubt_hz: float) -> float:
-    """Within the doubt, a rate that loggers use (a product of 2, 3 and 5), or else the one with the fewest digits.
+    """Within the doubt, a rate that loggers use (a product of 2, 3 and 5), or else the roundest.
 
     >>> likeliest_rate(2560.0004, 0.3), likeliest_rate(1024.8, 2), likeliest_rate(100.2531, 0.001)
     (2560.0, 1024.0, 100.253)

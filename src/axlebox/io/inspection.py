@@ -146,7 +146,8 @@ def _propose_places(found: Inspection, names: list[str]) -> None:
         channels=[f"{name}={place}" for name, place in zip(names, places, strict=True)]
     )
     found.notes.append(
-        "The file does not say where its sensors sit, so the wheel names are proposals. Check them: 1L_z is the "
+        "The file does not say where its sensors sit, so the wheel names are proposals. Check them: "
+        "1L_z is the "
         "vertical sensor on axle 1's left box, 2R_y the lateral one on axle 2's right."
     )
 

@@ -29,10 +29,12 @@ class Layout:
     mark: DecimalMark
     facts: dict[str, str]
     has_header: bool
+    text_columns: list[str]
 
-    def table(self, values: Callable[[str], Values]) -> Table:
+    def add_table(self, contents: Contents, values: Callable[[str], Values]) -> None:
         """`values` gives a column of the frames that `convert` returns."""
-        return Table(
+        contents.facts, contents.others = self.facts, self.text_columns
+        table = Table(
             [
                 Column(
                     heading,
@@ -43,9 +45,10 @@ class Layout:
                 for n, heading in self.headings.items()
             ]
         )
+        contents.tables.append(table)
 
     def convert(self, cells: pl.DataFrame, contents: Contents) -> pl.DataFrame:
-        """Turn text columns named "0", "1", ... into numbers, and drop the rows that have none."""
+        """Turn text columns named "0", "1", ... into numbers."""
         frame = cells.select(
             clock_seconds(pl.col(str(n)), self.clocks[n])
             if n in self.clocks
@@ -58,9 +61,15 @@ class Layout:
             unread = unread.filter(~unread.str.to_lowercase().is_in(MISSING))
             if len(unread) and not any(note.startswith(f"{heading} has cells") for note in contents.notes):
                 contents.note(
-                    f'{heading} has cells that are no numbers, such as "{unread[0][:30]}". They count as gaps.'
+                    f'{heading} has cells that are no numbers, such as "{unread[0][:30]}". '
+                    "They count as gaps."
                 )
-        return frame.filter(filled)
+        # A garbled row amid the data stood for a sample. An empty row, a comment or a footer did not.
+        garbled = pl.any_horizontal(pl.all().str.contains(r"\S")) & ~pl.nth(0).str.starts_with("#").fill_null(
+            False
+        )
+        amid = filled.cast(pl.Int8).cum_max(reverse=True) == 1
+        return frame.filter(filled | (cells.select(garbled.fill_null(False)).to_series() & amid))
 
 
 def _is_value(cell: str) -> bool:
@@ -88,7 +97,8 @@ def find_layout(rows: Sequence[Row], *, semicolons: bool = False) -> Layout:
         raise InputError(f"It has no table of numbers. {_beginning(rows)}")
     if (width := max(map(len, sample))) > limits.COLUMNS:
         raise InputError(
-            f"It has {width} columns; the limit is {limits.COLUMNS}. Save one column a channel and one row a sample."
+            f"It has {width} columns; the limit is {limits.COLUMNS}. "
+            "Save one column a channel and one row a sample."
         )
     by_column = list(zip_longest(*sample, fillvalue=""))
     usable = [
@@ -106,6 +116,9 @@ def find_layout(rows: Sequence[Row], *, semicolons: bool = False) -> Layout:
     first_row = next((n for n, row in enumerate(rows) if is_data(row)), None)
     if first_row is None:
         raise InputError(f"Its rows of numbers do not line up in columns. {_beginning(rows)}")
+    # A first row with one bad cell is data all the same.
+    while first_row and len(row := rows[first_row - 1]) >= narrowest > 1 and _is_value([*row, ""][filled[0]]):
+        first_row -= 1
     above = [row for row in rows[:first_row] if any(row)]
     names, units = _header(above, filled)
     # A column that is empty here may begin later, as a late speed does.
@@ -130,6 +143,11 @@ def find_layout(rows: Sequence[Row], *, semicolons: bool = False) -> Layout:
         decimal_mark((row[n] for row in body for n in filled if n < len(row)), semicolons=semicolons),
         facts,
         bool(names or units),
+        [
+            f'{name} (text such as "{by_column[n][-1][:20]}")'
+            for n, name in names.items()
+            if n not in headings
+        ],
     )
 
 

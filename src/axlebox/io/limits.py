@@ -41,7 +41,8 @@ def require_file(path: Path) -> None:
 def check_memory(needed_bytes: int, way_out: str) -> None:
     if needed_bytes > MEMORY_BYTES:
         raise InputError(
-            f"It would take {needed_bytes / 2**30:.1f} GB of memory; the limit is {MEMORY_BYTES >> 30} GB. {way_out}"
+            f"It would take {needed_bytes / 2**30:.1f} GB of memory; the limit is {MEMORY_BYTES >> 30} GB. "
+            f"{way_out}"
         )
 
 

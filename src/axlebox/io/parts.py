@@ -1,10 +1,6 @@
-"""What one file gives to a run, and where in time each file of a run belongs."""
+"""What one file gives to a run."""
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +14,7 @@ from axlebox.io.speed import Readings
 from axlebox.io.timeline import Timeline, even_timeline, fit_timeline, stamp_blocks
 from axlebox.io.tracks import Source, Track, find_stride
 
-_RATE_MISMATCH = 0.01
+RATE_MISMATCH = 0.01
 
 
 @dataclass(eq=False)
@@ -70,13 +66,18 @@ def plan_part(source: Source, setup: Setup, *, one_of_many: bool = False) -> Par
         if not signals and part.speed is None:
             raise InputError(f"It has none of the run's channels. {selection.describe(contents)}")
         if signals and setup.rate_hz:
-            rate_hz = max(track.timeline.rate_hz for track in part.channels.values())
-            if abs(rate_hz / setup.rate_hz - 1) > _RATE_MISMATCH:
-                raise InputError(
-                    f"It was sampled at {rate_hz:g} Hz, not the {setup.rate_hz:g} Hz asked for. Leave out --rate-hz, "
-                    "or if its time stamps are wrong, add --time-channel none."
-                )
+            _require_rate(part, setup.rate_hz, stamped=bool(planner.timelines))
         return planner.finish(part)
+
+
+def _require_rate(part: Part, asked_hz: float, *, stamped: bool) -> None:
+    fastest = max(part.channels.values(), key=lambda track: track.rate_hz)
+    if all(abs(rate / asked_hz - 1) > RATE_MISMATCH for rate in (fastest.rate_hz, fastest.timeline.rate_hz)):
+        otherwise = ", or if its time stamps are wrong, add --time-channel none" if stamped else ""
+        raise InputError(
+            f"It was sampled at {fastest.rate_hz:g} Hz, not the {asked_hz:g} Hz asked for. "
+            f"Leave out --rate-hz{otherwise}."
+        )
 
 
 def plan_speed_file(source: Source, setup: Setup) -> Part:
@@ -109,7 +110,8 @@ class _Planner:
         timeline = self._timeline(table, column)
         if not 1 / limits.DURATION_S < timeline.rate_hz <= limits.RATE_HZ:
             raise InputError(
-                f"Its sample rate comes to {timeline.rate_hz:g} Hz; the limit is {limits.RATE_HZ} Hz. Check the unit of time."
+                f"Its sample rate comes to {timeline.rate_hz:g} Hz; the limit is {limits.RATE_HZ} Hz. "
+                "Check the unit of time."
             )
         place = self.contents.tables.index(table), table.columns.index(column)
         return Track(self.source, place, timeline, signal.scale, timeline.start_s)
@@ -151,15 +153,17 @@ class _Planner:
                     stamps.values, unit_s, witness=column.values, stated_hz=stated_hz
                 )
             return self.timelines[stamps]
-        if table.rate_hz is None and abs(table.n_rows - self.n_rows) > _RATE_MISMATCH * self.n_rows:
+        if table.rate_hz is None and abs(table.n_rows - self.n_rows) > RATE_MISMATCH * self.n_rows:
             beside = f" beside {self.n_rows} of acceleration" if self.n_rows else ""
             raise InputError(
-                f"{column.heading} has {table.n_rows} values{beside}, and no times or rate of its own. Save its "
+                f"{column.heading} has {table.n_rows} values{beside}, and no times or rate of its own. "
+                "Save its "
                 "times with it, or leave it out with --channel or --speed-channel none."
             )
         if stated_hz is None:
             raise InputError(
-                "It states no sample rate and has no time column. Add --rate-hz, or --time-channel NAME=s."
+                "It states no sample rate and has no time column. Add --rate-hz, or --time-channel NAME=s. "
+                + selection.describe(self.contents)
             )
         return even_timeline(table.n_rows, stated_hz, table.start_s)
 
@@ -168,79 +172,10 @@ class _Planner:
         if rate_hz:
             unit_s = fit_timeline(stamps.values[:8192], 1e-9, witness=stamps.values).rate_hz / rate_hz * 1e-9
             for size in (1.0, 1e-3, 1e-6, 1e-9):
-                if abs(unit_s / size - 1) < _RATE_MISMATCH:
+                if abs(unit_s / size - 1) < RATE_MISMATCH:
                     return size
-            if abs(unit_s * rate_hz - 1) < _RATE_MISMATCH:  # They number the samples.
+            if abs(unit_s * rate_hz - 1) < RATE_MISMATCH:  # They number the samples.
                 return 1 / rate_hz
         raise InputError(
             f'{stamps.heading} has no unit of time. Add --time-channel "{stamps.name}=s" (or ms, us, ns).'
-        )
-
-
-def align(parts: Sequence[Part]) -> list[str]:
-    """Shift the files of a run onto one time axis, and return notes on how.
-
-    Files with the same channels follow one another. Files with other channels lie beside them.
-    """
-    if len(parts) > 1 and all(part.clock_s is not None for part in parts):
-        zero = min(part.clock_s or 0.0 for part in parts)
-        own_times = [part.start_s for part in parts if part.channels]
-        # A logger may head each file with its own start, and yet count its stamps from the run's.
-        if max(own_times) - min(own_times) < 1:
-            for part in parts:
-                part.shift((part.clock_s or 0.0) - zero)
-    series = defaultdict(list)
-    for part in parts:
-        if part.channels:
-            series[frozenset(part.channels)].append(part)
-    notes = []
-    for files in series.values():
-        untimed = len(files) > 1 and max(p.start_s for p in files) - min(p.start_s for p in files) < 1e-3
-        if untimed:
-            notes = [
-                "The files do not say when each began. They were joined end to end, as if nothing lay between."
-            ]
-        files = _in_natural_order(files) if untimed else sorted(files, key=lambda part: part.start_s)
-        for before, after in pairwise(files):
-            _join(before, after, untimed)
-    return notes
-
-
-def _in_natural_order(parts: list[Part]) -> list[Part]:
-    """A shell lists part10 before part2. Any other order is the user's own."""
-    names = [str(part.source.path) for part in parts]
-    if names != sorted(names):
-        return parts
-    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), str(part.source.path)))
-
-
-def _join(before: Part, after: Part, untimed: bool) -> None:
-    tracks = [(track, after.channels[name]) for name, track in before.channels.items()]
-    for earlier, later in tracks:
-        if abs(earlier.timeline.rate_hz / later.timeline.rate_hz - 1) > _RATE_MISMATCH:
-            raise InputError(
-                f"{before.source.path} was sampled at {earlier.timeline.rate_hz:g} Hz and {after.source.path} at "
-                f"{later.timeline.rate_hz:g} Hz. They are not one run: leave out --join."
-            )
-    gap_s = after.start_s - before.stop_s
-    precision_s = (
-        1.0 if after.clock_is_rounded and before.clock_is_rounded else tracks[0][1].timeline.precision_s
-    )
-    if untimed or abs(gap_s) < precision_s:
-        after.shift(-gap_s)
-    elif -gap_s > (before.stop_s - before.start_s) / 2:
-        raise InputError(
-            f"{before.source.path} and {after.source.path} cover the same time. They are not parts of one run: "
-            "leave out --join."
-        )
-
-
-def align_speed_file(speed: Part, run: Part) -> None:
-    """By the clock if both have one, and otherwise by their own seconds."""
-    if speed.clock_s is not None and run.clock_s is not None:
-        speed.shift(speed.clock_s - run.clock_s)
-    elif speed.clock_s is not None:
-        raise InputError(
-            f"{speed.source.path} has clock times, but {run.source.path} does not say when it began. "
-            "Give the speed's times in seconds from the start of the recording."
         )

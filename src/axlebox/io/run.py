@@ -9,8 +9,9 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.errors import InputError
 from axlebox.io import limits
+from axlebox.io.alignment import align, align_speed_file
 from axlebox.io.cells import clock_from_seconds
-from axlebox.io.parts import Part, align, align_speed_file, plan_part, plan_speed_file
+from axlebox.io.parts import Part, plan_part, plan_speed_file
 from axlebox.io.setups import Setup
 from axlebox.io.speed import Speed
 from axlebox.io.tacho import Tacho
@@ -63,7 +64,8 @@ class Run:
                 self._tracks[name].append(track)
         if len(self._tracks) < len(setup.channels):
             raise InputError(
-                f"{self.name}: Some --channel matches nothing in these files. Found: {', '.join(self._tracks)}."
+                f"{self.name}: Some --channel matches nothing in these files. Found: "
+                f"{', '.join(self._tracks)}."
             )
         tracks = [track for tracks in self._tracks.values() for track in tracks]
         self.rate_hz = max(track.rate_hz for track in tracks)
@@ -73,8 +75,10 @@ class Run:
         )
         if self.n_times > limits.DURATION_S * self.rate_hz or self.n_times > limits.EXPANSION * logged + 1e7:
             raise InputError(
-                f"{self.name}: Its {logged} samples are spread over {self.n_times / self.rate_hz / 3600:.4g} hours; "
-                f"a run may last {limits.DURATION_S // 3600}, and not be nearly all gap. Check the time stamps, "
+                f"{self.name}: Its {logged} samples are spread over "
+                f"{self.n_times / self.rate_hz / 3600:.4g} hours; "
+                f"a run may last {limits.DURATION_S // 3600}, and not be nearly all gap. "
+                "Check the time stamps, "
                 "or read each stretch on its own."
             )
         self.channels = tuple(
@@ -94,7 +98,8 @@ class Run:
         if self._speed and not self._speed.overlaps(self.n_times / self.rate_hz):
             raise InputError(
                 f"{self.name}: The speed begins {min(track.start_s for track in speeds):+.0f} s from the "
-                "recording's start and does not overlap it. Check that both have the same clock and time zone."
+                "recording's start and does not overlap it. "
+                "Check that both have the same clock and time zone."
             )
         self._turns = [part.turns for part in parts if part.turns]
         pulses = [part.tacho for part in parts if part.tacho]

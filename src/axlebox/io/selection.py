@@ -74,20 +74,22 @@ def _named(contents: Contents, pattern: str, option: str) -> list[tuple[Table, C
 
 
 def looks_like_time(column: Column) -> bool:
-    return (
-        column.is_time
-        or bool(_TIME.fullmatch(_letters(column)) and (not column.unit or size_of(column.unit, "time")))
-        or (
-            size_of(column.unit, "time") is not None
-            and ("time" in _letters(column) or not _letters(column) or column.name.startswith("column"))
+    letters = _letters(column)
+    if size_of(column.unit, "time"):
+        return (
+            column.is_time
+            or "time" in letters
+            or bool(_TIME.fullmatch(letters) or re.fullmatch(r"x|column\d+", letters))
         )
-    )
+    return not column.unit and _TIME.fullmatch(letters) is not None
 
 
 def looks_like_speed(column: Column) -> bool:
-    if size_of(column.unit, "speed"):
-        return "wind" not in _letters(column) and "limit" not in _letters(column)
-    return not column.unit and _SPEED.fullmatch(_letters(column)) is not None
+    """Metres a second may also be a vibration's velocity, so there the name must tell."""
+    letters, size = _letters(column), size_of(column.unit, "speed")
+    if size and size != 1:
+        return not re.search("wind|limit", letters)
+    return bool((size and letters == "v") or ((size or not column.unit) and _SPEED.fullmatch(letters)))
 
 
 def time_column(table: Table, signal: Column, setup: Setup) -> tuple[Column, float | None] | None:
@@ -168,7 +170,7 @@ def _may_be_acceleration(column: Column, setup: Setup) -> bool:
 
 
 def candidates(contents: Contents, setup: Setup) -> list[tuple[Table, Column]]:
-    """What is read without --channel: the columns that say they are acceleration, or else all that could be."""
+    """What is read without --channel: the columns that are plainly acceleration, or all that could be."""
     possible = [(table, column) for table, column in _all(contents) if _may_be_acceleration(column, setup)]
     evident = [
         (table, column)
@@ -182,7 +184,7 @@ def candidates(contents: Contents, setup: Setup) -> list[tuple[Table, Column]]:
 
 
 def accelerations(contents: Contents, setup: Setup, *, some: bool = False) -> list[Signal]:
-    """The channels to read, in order. With `some`, a pattern may find its column in another file of the run."""
+    """The channels to read, in order. With `some`, a pattern may match in another file of the run."""
     chosen: list[tuple[Table, Column, str | None]] = []
     for pattern, name in map(split_option, setup.channels):
         if some and not any(matches(pattern, column) for _, column in _all(contents)):
@@ -222,7 +224,8 @@ def _distinct_names(chosen: Sequence[tuple[Table, Column, str | None]]) -> list[
     ]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"Several channels are called {repeated[0]}. Give each its own heading, or its own --channel name."
+            f"Several channels are called {repeated[0]}. "
+            "Give each its own heading, or its own --channel name."
         )
     return names
 
@@ -248,7 +251,8 @@ def _scale(contents: Contents, table: Table, column: Column, name: str, setup: S
             return unit.size * sensitivity.size
         example = "100mV/g" if unit.quantity == "voltage" else "0.001g/count"
         raise InputError(
-            f"{column.name} is in {text}, not in a unit of acceleration. Add the sensor's sensitivity, such as "
+            f"{column.name} is in {text}, not in a unit of acceleration. "
+            "Add the sensor's sensitivity, such as "
             f"--sensitivity {example}. {describe(contents)}"
         )
     if (
@@ -257,7 +261,8 @@ def _scale(contents: Contents, table: Table, column: Column, name: str, setup: S
         or (not text and not _may_be_acceleration(column, setup) and not _is_named(column, setup))
     ):
         raise InputError(
-            f"{column.heading} is not an acceleration. Pick other columns with --channel. {describe(contents)}"
+            f"{column.heading} is not an acceleration. Pick other columns with --channel. "
+            f"{describe(contents)}"
         )
     if sensitivity:
         return sensitivity.size
@@ -277,7 +282,8 @@ def _scale(contents: Contents, table: Table, column: Column, name: str, setup: S
         and (head == np.round(head)).all()
     ):
         raise InputError(
-            f"{column.name} holds whole numbers up to {np.abs(head).max():.0f}, which look like raw counts and not "
+            f"{column.name} holds whole numbers up to {np.abs(head).max():.0f}, which look like raw counts "
+            "and not "
             f"{setup.unit}. Add the size of one count, such as --sensitivity 0.001g/count."
         )
     return size

@@ -136,12 +136,14 @@ class Setup(BaseModel):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         with blaming(path):
+            limits.require_file(Path(path))
             text = "\n".join(read_text(path, limit_bytes=limits.SETUP_BYTES).splitlines())
             try:
                 fields = json.loads(text) if _is_json(path) else tomllib.loads(text)
             except ValueError as error:
                 raise InputError(
-                    f"The set-up cannot be read: {error}. `axlebox inspect FILE --save-setup OUT.toml` writes one."
+                    f"The set-up cannot be read: {error}. `axlebox inspect FILE --save-setup OUT.toml` "
+                    "writes one."
                 ) from error
             return cls._checked(fields)
 

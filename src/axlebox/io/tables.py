@@ -55,14 +55,15 @@ def read_table(path: str | Path, *, expected: Sequence[str] = ()) -> pl.DataFram
         found = readings[0][_header_row(readings[0], set()) or 0]
         lacking = wanted - {cell.lower() for cell in found}
         raise InputError(
-            f"It needs a column called {' and '.join(sorted(lacking))}. Its columns are {', '.join(filter(None, found))[:300]}."
+            f"It needs a column called {' and '.join(sorted(lacking))}. "
+            f"Its columns are {', '.join(filter(None, found))[:300]}."
         )
 
 
 def _split(text: str) -> Rows:
     def rows(separator: str, part: str) -> Rows:
         reader = csv.reader(io.StringIO(part, newline=""), delimiter=separator, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in reader]
+        return [[cell.replace("\0", "").strip() for cell in row] for row in reader]
 
     def evenness(separator: str) -> tuple[int, int]:
         widths = Counter(len(row) for row in rows(separator, text[: limits.HEAD_BYTES // 4]) if len(row) > 1)
@@ -88,7 +89,8 @@ def _frame(header: list[str], body: Rows) -> pl.DataFrame:
         raise InputError(f"Two columns are called {repeated[0]}. Rename one.")
     if overlong := next((row for row in body if any(row[len(header) :])), None):
         raise InputError(
-            f"The row that begins {next(filter(None, overlong))[:60]!r} has more cells than there are headings. "
+            f"The row that begins {next(filter(None, overlong))[:60]!r} has more cells than there are "
+            "headings. "
             "Put a cell in double quotes if it holds the separator."
         )
     body = [row for row in body if row != header]
@@ -99,7 +101,7 @@ def _frame(header: list[str], body: Rows) -> pl.DataFrame:
 def read_manifest(path: str | Path, label: str = "label", group: str = "group") -> list[ManifestRow]:
     """Read a table of recordings with their labels and groups.
 
-    Files count from the manifest's folder. `group` is None throughout if there is no column of the default name.
+    Files count from the manifest's folder. `group` is None if there is no column of the default name.
     """
     label, group = label.strip().lower(), group.strip().lower()
     table = read_table(path, expected=["file", label] if group == "group" else ["file", label, group])
@@ -109,12 +111,14 @@ def read_manifest(path: str | Path, label: str = "label", group: str = "group") 
         for number, cells in enumerate(table.select(used).iter_rows(named=True), start=1):
             if lacking := [name for name in used if cells[name] is None]:
                 raise InputError(
-                    f"Entry {number} ({cells['file'] or 'no file'}) has no {lacking[0]}. Fill it in, or delete the row."
+                    f"Entry {number} ({cells['file'] or 'no file'}) has no {lacking[0]}. "
+                    "Fill it in, or delete the row."
                 )
             file = Path(path).parent / cells["file"].replace("\\", "/")
             if not file.is_file():
                 raise InputError(
-                    f"Entry {number} names {file}, which does not exist. Files count from the manifest's folder."
+                    f"Entry {number} names {file}, which does not exist. "
+                    "Files count from the manifest's folder."
                 )
             if (real := file.resolve()) in seen:
                 raise InputError(
@@ -132,7 +136,7 @@ def read_manifest(path: str | Path, label: str = "label", group: str = "group") 
 
 
 def _one_spelling(names: Sequence[str]) -> dict[str, str]:
-    """Flat and flat are one class, and Unit 7 and unit 7 one vehicle. The commonest spelling stands for all."""
+    """Flat and flat are one class, and U7 and u7 one vehicle. The commonest spelling stands for all."""
     commonest: dict[str, str] = {}
     for name, _ in Counter(names).most_common():
         commonest.setdefault(name.casefold(), name)

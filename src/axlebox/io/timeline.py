@@ -60,7 +60,7 @@ class _Stretch(NamedTuple):
 
 
 def stamp_blocks(stamps: Values, unit_s: float) -> Iterator[tuple[Ints, Floats, float]]:
-    """Row numbers, seconds and storage error of the stamps that exist. Times of day carry on past midnight."""
+    """Row numbers, seconds and storage error of the stamps that exist. Times of day run past midnight."""
     days, previous = 0, math.nan
     for first in range(0, len(stamps), BLOCK_ROWS):
         raw = stamps[first : first + BLOCK_ROWS]
@@ -172,7 +172,8 @@ def _find_stretches(stamps: Values, unit_s: float, beat: _Beat) -> tuple[list[_S
         latest = int(rows[-1]), float(seconds[-1])
         if len(stretches) > min(limits.BREAKS, 20 + 0.05 * last_row):
             raise InputError(
-                f"Its time stamps jump {len(stretches)} times in the first {last_row + 1} rows. If the logger "
+                f"Its time stamps jump {len(stretches)} times in the first {last_row + 1} rows. "
+                "If the logger "
                 f"sampled evenly and lost nothing, {_IGNORE_STAMPS}."
             )
     assert opened is not None and latest is not None
@@ -207,7 +208,8 @@ def _place(stretches: list[_Stretch], rate_hz: float, witness: Values) -> tuple[
             jump_s = stretch.first_s - reached.last_s
             if jump_s < -_LONGEST_REPEAT_S or (jump_s < 0 and stretch.first_s <= stretches[0].first_s):
                 raise InputError(
-                    f"Time goes back by {-jump_s:.6g} s at data row {row + 1}: the clock was reset, or the file "
+                    f"Time goes back by {-jump_s:.6g} s at data row {row + 1}: "
+                    "the clock was reset, or the file "
                     "holds several runs. Cut the file in two there."
                 )
             missing = round(jump_s * rate_hz) - 1

@@ -36,8 +36,8 @@ def read_roundness_trace(path: str | Path, *, diameter_mm: float | None = None) 
     Parameters
     ----------
     diameter_mm
-        The wheel's nominal diameter. Give it where known: only then can a trace that stops at three quarters of
-        a turn be told from a smaller wheel. A trace of deviations by angle needs it.
+        The wheel's nominal diameter. Give it where known: only then can a trace that stops at three
+        quarters of a turn be told from a smaller wheel. A trace of deviations by angle needs it.
     """
     with blaming(path):
         try:
@@ -72,6 +72,8 @@ def read_roundness_trace(path: str | Path, *, diameter_mm: float | None = None) 
 def _columns(contents: Contents) -> tuple[Column, Column]:
     columns = [column for table in contents.tables for column in table.columns]
     usable = [c for c in columns if size_of(c.unit, "length") or (c.unit or "").lower() in _DEGREES]
+    # The position is the one that runs through degrees or metres.
+    usable.sort(key=lambda c: -np.ptp(np.nan_to_num(c.values[:])) * (size_of(c.unit, "length") or 1))
     if len(usable) != 2 or not size_of(usable[1].unit, "length"):
         raise InputError(
             'A roundness trace has two columns with units, such as "position [mm]" and "deviation [µm]". '
@@ -118,5 +120,6 @@ def _require_one_turn(trace: RoundnessTrace, diameter: float | None) -> None:
         )
     if (runout := float(np.ptp(trace.deviation))) > 0.02:
         raise InputError(
-            f"Its run-out comes to {runout * 1000:.0f} mm, which no wheel has. Check the unit of the deviation."
+            f"Its run-out comes to {runout * 1000:.0f} mm, which no wheel has. "
+            "Check the unit of the deviation."
         )

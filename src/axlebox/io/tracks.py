@@ -116,7 +116,7 @@ class Track:
         out[done:] = np.nan
 
     def _interpolate(self, positions: Floats) -> Floats:
-        """Band-limited: straight lines between samples would shrink the high orders, and so flatter the wheel."""
+        """Band-limited: straight lines between samples would shrink high orders and flatter the wheel."""
         whole, phases = np.divmod(np.round(positions * _PHASES).astype(np.int64), _PHASES)
         samples = self.window(int(whole[0]) - _HALF_TAPS + 1, int(whole[-1]) + _HALF_TAPS + 1)
         offsets, result = whole - whole[0], np.zeros(len(positions))
@@ -141,7 +141,7 @@ def _sinc_table() -> Floats:
 
 
 def find_stride(head: Floats) -> tuple[int, int]:
-    """Stride and phase of a slow channel in a fast table, whose other cells are empty or repeat the last value.
+    """Stride and phase of a slow channel in a fast table, whose other cells are empty or repeat.
 
     >>> find_stride(np.repeat(np.arange(200.0), 4)[1:])
     (4, 3)

@@ -14,7 +14,7 @@ class Unit(NamedTuple):
     size: float
 
 
-# Spellings as `_plain` leaves them. "other" lists what ends names such as oil_degC, so that they are ruled out.
+# Spellings as `_plain` leaves them. "other" lists what ends names such as oil_degC, to rule them out.
 _SPELLINGS = {
     "m/s2 m/ss m/s/s ms-2 ms2 mps2 m_s2": Unit("acceleration", 1.0),
     "cm/s2 gal": Unit("acceleration", 0.01),

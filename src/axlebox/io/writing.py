@@ -24,14 +24,16 @@ def write_recording(recording: Recording, path: str | Path) -> None:
     significant digits.
     """
     suffix = _suffix(path, (".csv", ".parquet"))
-    columns = {"time [s]": recording.offset_s + np.arange(recording.n_times) / recording.rate_hz}
+    columns: dict[str, np.ndarray] = {
+        "time [s]": recording.offset_s + np.arange(recording.n_times) / recording.rate_hz
+    }
     if recording.speed is not None:
         columns["speed [km/h]"] = recording.speed / KMH
     if recording.tacho_turns is not None:
         columns["tacho [turns]"] = recording.tacho_turns
     columns |= {f"{name} [m/s2]": recording.signal(name) for name in recording.names}
     frame = pl.DataFrame(columns)
-    facts = {"origin": recording.origin} if recording.origin == "simulated" else {}
+    facts: dict[str, str] = {"origin": recording.origin} if recording.origin == "simulated" else {}
     if recording.start is not None:
         facts["start"] = recording.start.isoformat()
     with atomic_path(path) as scratch, scratch.open("wb") as file:

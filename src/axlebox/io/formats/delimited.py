@@ -59,8 +59,7 @@ def load(contents: Contents) -> None:
         keep_all=contents.whole,
     )
     contents.resources.callback(frames.close)
-    contents.facts = layout.facts
-    contents.tables.append(layout.table(frames.values))
+    layout.add_table(contents, frames.values)
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -127,7 +126,7 @@ def _chunks(contents: Contents, dialect: _Dialect, layout: Layout) -> Iterator[b
 
 
 def _without_cut_row(chunk: bytes, dialect: _Dialect, contents: Contents) -> bytes:
-    """A last line without a line end counts as whole unless it, or its last number, is shorter than those before."""
+    """A last line with no line end is whole unless it, or its last number, is shorter than those before."""
     tail = chunk[-limits.HEAD_BYTES :].decode(errors="replace").split("\n")[-SAMPLE_ROWS:]
     *before, last = (split_line(line, dialect.separator) or [""] for line in tail)
     sizes = [(len(row), len(row[-1].lstrip("+-"))) for row in (*before, last) if any(row)]

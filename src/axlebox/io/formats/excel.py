@@ -37,5 +37,4 @@ def load(contents: Contents) -> None:
         )
     layout = find_layout(text_rows(cells.head(1000)))
     frame = layout.convert(cells.slice(layout.first_row), contents)
-    contents.facts = layout.facts
-    contents.tables.append(layout.table(lambda column: frame[column].to_numpy()))
+    layout.add_table(contents, lambda column: frame[column].to_numpy())

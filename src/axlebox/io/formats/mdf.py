@@ -26,7 +26,7 @@ def load(contents: Contents) -> None:
         if master is not None and getattr(group.channels[master], "sync_type", _TIME_MASTER) != _TIME_MASTER:
             contents.others += [f"{channel.name} (not over time)" for channel in group.channels]
             continue
-        columns = []
+        columns: list[Column] = []
         for index, channel in enumerate(group.channels):
             values = LazyValues(n_rows, functools.partial(_fetch, file, number, index))
             if index == master:
@@ -48,7 +48,7 @@ def _open(contents: Contents) -> Any:
             return asammdf.MDF(binary)
         except Exception as error:
             problem = str(error).replace(str(binary), "it")
-        gc.collect()
+        gc.collect(1)
     finally:
         sys.unraisablehook = hook
     raise ValueError(problem)

@@ -10,6 +10,7 @@ from axlebox.io.formats.variables import Variable, add_variables
 
 def load(contents: Contents) -> None:
     limits.check_archive(contents.path)
+    arrays: dict[str, np.ndarray]
     try:
         if contents.path.suffix.lower() == ".npy":
             arrays = {"data": np.lib.format.open_memmap(contents.path, mode="r")}

@@ -36,11 +36,7 @@ def load(contents: Contents) -> None:
         stated = channel.properties
         step = float(stated.get("wf_increment", 0))
         # LabVIEW writes a step of 1 for a plain array, which has no timing.
-        rate_hz = (
-            rate_from_step(step)
-            if step != 1 or starts[channel.path] or "speed" in channel.name.lower()
-            else None
-        )
+        rate_hz = rate_from_step(step) if step != 1 or starts[channel.path] else None
         rate_hz = rate_hz or stated_rate(
             {key: str(value) for key, value in (group.properties | stated).items()}
         )

@@ -29,7 +29,7 @@ def as_texts(value: Any) -> list[str]:
 
 
 def add_variables(contents: Contents, variables: Iterable[Variable]) -> None:
-    """A scalar such as ``fs`` or ``unit`` describes the arrays in its group, and ``channels`` a matrix's columns."""
+    """A scalar such as ``fs`` describes the arrays in its group, and ``channels`` a matrix's columns."""
     facts: dict[str, dict[str, str]] = defaultdict(dict)
     lists: dict[str, dict[str, list[str]]] = defaultdict(dict)
     signals = []
@@ -41,6 +41,9 @@ def add_variables(contents: Contents, variables: Iterable[Variable]) -> None:
         elif array.dtype.kind in "USiuf" and not sides:
             facts[group][name] = as_texts(array[...])[0]
         elif array.dtype.names and len(sides) == 1:
+            limits.check_memory(
+                array.size * array.dtype.itemsize, "Save each channel as an array of its own."
+            )
             signals += [variable._replace(name=field, array=array[field]) for field in array.dtype.names]
         else:
             signals.append(variable)
@@ -67,7 +70,7 @@ def add_variables(contents: Contents, variables: Iterable[Variable]) -> None:
 
 
 def _columns(variable: Variable, lists: Mapping[str, list[str]]) -> Iterator[Column]:
-    """Time runs along the longest axis: MATLAB, and HDF5 under it, each store a matrix their own way round."""
+    """Time runs along the longest axis: MATLAB v5 and v7.3 store a matrix opposite ways round."""
     group, name, array, attributes = variable
     time_axis = int(np.argmax(array.shape))
     count = int(np.prod(array.shape)) // array.shape[time_axis]
