@@ -15,7 +15,11 @@ from tests.methods.runs import RATE_HZ, labelled_runs, resonance, run
 def dataset_of(labels, groups, recordings):
     empty = np.zeros((len(labels), 1, 1))
     return Dataset(
-        empty, empty[:, 0], *map(np.array, (labels, groups, recordings)), label_names=("a", "b", "c")
+        empty,
+        empty[:, 0],
+        *map(np.array, (labels, groups, recordings)),
+        label_names=("a", "b", "c"),
+        kinds=np.zeros(1, int),
     )
 
 

@@ -88,24 +88,40 @@ def test_envelope_input_peaks_at_the_rate_of_modulation():
     assert rows.features.argmax() == np.searchsorted(tops, 37)
 
 
+def polygon_on_a_ramp(diameter, rate_hz=RATE_HZ):
+    """Order 18 of 0.1 mm, which is 37.0 dB, under white noise of 1 m/s² a 1000 Hz."""
+    time = np.arange(12 * rate_hz) / rate_hz
+    speed, turns = 17 + 0.25 * time, (17 * time + 0.125 * time**2) / (np.pi * diameter)
+    left, right = (
+        1e-4 * (36 * speed / diameter) ** 2 * np.cos(36 * np.pi * turns + lead) for lead in (0, np.pi / 2)
+    )
+    noise = np.random.default_rng(0).normal(0, np.sqrt(rate_hz / 2000), (2, len(time)))
+    return Recording(
+        np.array([left, 0.1 * right]) + noise, rate_hz, (Channel("1L_z"), Channel("1R_z")), speed
+    )
+
+
 def test_order_level_is_the_closed_form_displacement_on_a_speed_ramp_pitfall_12():
-    time = np.arange(24000) / RATE_HZ
-    speed = 17 + 0.25 * time
-    turns = (17 * time + 0.125 * time**2) / (np.pi * 0.81)  # A worn wheel: the front end assumes 840 mm.
-    random = np.random.default_rng(0)
-    amplitudes = {order: 1e-4 if order == 18 else 1e-5 for order in range(3, 30)}
-    wheel = sum(
-        size * (2 * order * speed / 0.81) ** 2 * np.cos(2 * np.pi * order * turns + random.uniform(0, 7))
-        for order, size in amplitudes.items()
-    )
-    rows = FrontEnd(window=6000, inputs=("orders",)).rows(
-        recording_of(wheel + random.normal(size=len(time)), speed=speed)
-    )
-    np.testing.assert_allclose(rows.features[:, 0, rows.names.index("order_18")], 37.0, atol=0.5)
-    np.testing.assert_allclose(rows.features[:, 0, rows.names.index("order_21")], 17.0, atol=1.0)
+    rows = FrontEnd(window=6000, inputs=("orders",)).rows(polygon_on_a_ramp(0.84))
+    np.testing.assert_allclose(rows.features[:, 0, rows.names.index("order_18")], 37.0, atol=0.3)
+    assert rows.features[:, 0, rows.names.index("order_20")].max() < 10
 
 
-@pytest.mark.parametrize("name", ["orders", "speed"])
+@pytest.mark.parametrize("rate_hz", [2000, 5120])
+def test_line_of_a_worn_wheel_has_its_closed_form_level_and_echo_at_any_rate(rate_hz):
+    rows = FrontEnd(window=12 * rate_hz, inputs=("lines",)).rows(polygon_on_a_ramp(0.79, rate_hz))
+    found = dict(zip(rows.names, rows.features[0, 0], strict=True))
+    rotation_hz = 18.5 / (np.pi * 0.84)
+    assert found["line_level_db"] == pytest.approx(37.0, abs=0.3)
+    assert np.exp(found["line_log_order"]) == pytest.approx(18 * 0.84 / 0.79, abs=0.1)
+    assert found["line_in_other1_level_db"] == pytest.approx(-20, abs=0.3)
+    assert (found["line_in_other1_in_phase"], found["line_in_other1_ahead"]) == pytest.approx(
+        (0, 1), abs=0.05
+    )
+    assert found["floor_db"] == pytest.approx(10 * np.log10(3e-3 * rotation_hz / 8 / rotation_hz**4), abs=0.7)
+
+
+@pytest.mark.parametrize("name", ["orders", "lines", "speed"])
 def test_inputs_that_need_speed_ask_for_it(name):
     with pytest.raises(InputError, match="--speed-kmh"):
         FrontEnd(window=2000, inputs=(name,)).rows(run("worn", 0))

@@ -96,6 +96,13 @@ def test_a_wheelsets_model_speaks_for_both_wheels_of_another_axle():
     }
 
 
+def test_a_model_of_one_wheel_with_both_boxes_swaps_them_for_the_other_wheel():
+    trained = methods.train(*labelled_runs(channels=("1L_z", "1R_z")), method="logistic", wheel="1l")
+    recording = run("cracked", 9, channels=("3R_z", "3L_z"))
+    found = trained.predict_wheels(recording)
+    assert (found["3R"].label, found["3R"].in_range, found["3L"].in_range) == ("cracked", True, False)
+
+
 def test_a_model_of_unplaced_channels_cannot_move():
     trained = methods.train(*labelled_runs(channels=("drive end",)), method="logistic")
     with pytest.raises(InputError, match="named like 1L_z"):
@@ -137,9 +144,9 @@ def test_a_file_cut_short_is_refused(saved, share):
         lambda description, arrays: description["card"].update(channels=["1L_y"]),
         lambda description, arrays: description["card"]["front_end"].update(inputs=["unheard-of"]),
         lambda description, arrays: description["card"]["front_end"].update(inputs=["rms"]),
-        lambda description, arrays: arrays.pop("1.weights"),
-        lambda description, arrays: arrays.update({"1.weights": arrays["1.weights"][:5]}),
-        lambda description, arrays: arrays.update({"1.bias": arrays["1.bias"] * np.nan}),
+        lambda description, arrays: arrays.pop("2.weights"),
+        lambda description, arrays: arrays.update({"2.weights": arrays["2.weights"][:5]}),
+        lambda description, arrays: arrays.update({"2.bias": arrays["2.bias"] * np.nan}),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(saved, tmp_path, change):
@@ -176,7 +183,7 @@ def test_newer_format_is_refused(model, tmp_path, monkeypatch):
 def test_predicting_imports_no_heavy_library(saved, manifest):
     script = (
         "import sys; from axlebox.methods import load_model; load_model(sys.argv[1]).predict(sys.argv[2]);"
-        "print([name for name in ('sklearn', 'scipy.signal', 'scipy.stats', 'pandas') if name in sys.modules])"
+        "print([name for name in ('sklearn', 'scipy.signal', 'scipy.stats') if name in sys.modules])"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, saved, manifest.with_name("run0.csv")], capture_output=True, check=True

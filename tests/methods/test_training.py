@@ -198,3 +198,17 @@ def test_bad_options_name_their_cause(options, message):
     recordings, labels, _ = labelled_runs()
     with pytest.raises(InputError, match=message):
         methods.train(**{"source": recordings, "labels": labels, **options})
+
+
+@pytest.mark.parametrize(("each", "kept"), [(8, {0}), (3, {0, 1, 2})])
+def test_screening_drops_distracting_sensors_once_there_are_groups_enough(each, kept):
+    random = np.random.default_rng(0)
+    labels = np.arange(3 * each) % 3
+    signals = [
+        [random.normal(0, 1 + 0.04 * label, 8192), *random.normal(0, random.uniform(1, 3, (2, 1)), (2, 8192))]
+        for label in labels
+    ]
+    recordings = [Recording(np.array(each), 2000.0, tuple(map(Channel, "abc"))) for each in signals]
+    trained = methods.train(recordings, labels, method="logistic", settings={"inputs": "rms,bands"})
+    width = trained.classifier.training_range.features.shape[1] // 3
+    assert set(trained.classifier.layers[0].columns // width) == kept

@@ -71,6 +71,9 @@ def train(
         list[str] | None,
         typer.Option(help="A label that means no fault, if not one like normal, ok, sound or healthy."),
     ] = None,
+    wheel: Annotated[
+        str | None, typer.Option(help="The wheel that the labels describe, if both boxes have sensors.")
+    ] = None,
     unlabelled: Annotated[
         list[Path] | None, typer.Option(help="One more recording to pre-train on.", metavar="FILE")
     ] = None,
@@ -90,6 +93,7 @@ def train(
             label_column=label,
             group_column=group,
             sound_labels=sound_label or (),
+            wheel=wheel,
             unlabelled=unlabelled or (),
             seed=seed,
             progress=progress,
@@ -201,7 +205,8 @@ def features(
     """Write a method's inputs for each window: by default, 27 statistics a channel."""
     from axlebox import io, methods
 
-    io.refuse_overwriting(output, [file])
+    io.check_table_path(output)
+    io.refuse_overwriting(output, [file, *filter(None, [setup.speed_path(file)])])
     with console.progress_bar("Describing windows") as progress:
         table = methods.feature_table(
             file, method=method, preset=preset, settings=settings, setup=setup, progress=progress

@@ -70,8 +70,8 @@ class Convolutional(Descent, Method):
     filters: Sizes = Field((20, 10), description="Filters in each layer.")
 
     def fit_layers(self, lesson: Lesson) -> list[Layer]:
-        if self.select is not None:
-            raise InputError("A convolution needs all its inputs in order. Leave `select` unset.")
+        if self.select is not None or self.screen:
+            raise InputError("A convolution needs all its inputs in order. Leave `select` and `screen` off.")
         network = learn.ConvolutionalNetwork(
             self.filters, channels=len(lesson.blocks), **options_of(self, Descent), random_state=lesson.seed
         )

@@ -25,7 +25,7 @@ def _baseline(summary: str, kind: type[Method], *, paper: Mapping[str, Any] = {}
     return Entry(
         summary,
         kind(**sae_mkl.DEFAULT.front_end().model_dump()).changed(both),
-        kind(**sae_mkl.PAPER.front_end().model_dump()).changed({**both, **paper}),
+        kind(**sae_mkl.PAPER.front_end().model_dump(), screen=False).changed({**both, **paper}),
     )
 
 
@@ -48,7 +48,11 @@ METHODS: dict[str, Entry] = {
     "sae-mkl": _SAE_MKL,
     "kpca-dbn": _KPCA_DBN,
     "cnn": _baseline(
-        "Baseline: a small convolutional network", Convolutional, epochs=30, paper=_PUBLISHED_CNN
+        "Baseline: a small convolutional network",
+        Convolutional,
+        epochs=30,
+        screen=False,
+        paper=_PUBLISHED_CNN,
     ),
     "sae": _baseline(
         "Baseline: one autoencoder under a softmax", Autoencoder, pretrain_epochs=15, paper=_PUBLISHED_SAE

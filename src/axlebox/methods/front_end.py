@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
 from axlebox.errors import InputError
-from axlebox.methods.inputs import BY_ANGLE, INPUTS
-from axlebox.methods.orders import wheel_turns
+from axlebox.methods.inputs import BY_SPEED, INPUTS
 from axlebox.methods.training_range import window_conditions
 from axlebox.methods.windows import Windows, cut_windows, usable_stretches
 from axlebox.progress import Progress, silent
@@ -20,7 +19,7 @@ from axlebox.recording import Recording
 
 SHORTEST_WINDOW = 32
 _WINDOWS_A_RECORDING, _SHORTEST_CHOSEN, _LONGEST_CHOSEN_S = 8, 1024, 30.0
-_SHORTEST_FOR_ORDERS_S = 1.0
+_SHORTEST_FOR_ORDERS_S, _USUAL_FOR_ORDERS_S = 2.0, 8.0
 _SAMPLES_A_BATCH = 2**17  # Keeps a batch's spectra in the processor's cache.
 
 
@@ -35,12 +34,15 @@ class Rows:
         Level, pitch and speed, to hold against a model's training range.
     starts : (n_windows,)
         First sample of each window.
+    kinds : (len(names),)
+        Which of the front end's inputs each feature belongs to.
     """
 
     features: Floats
     conditions: Floats
     starts: Ints
     names: tuple[str, ...]
+    kinds: Ints
     notes: tuple[str, ...] = ()
 
     def warn_of_notes(self, recording: Recording) -> None:
@@ -60,7 +62,7 @@ class FrontEnd(BaseModel):
     overlap: float = Field(0.5, ge=0, le=0.95, description="Share of a window that the next one repeats.")
     inputs: tuple[str, ...] = Field(min_length=1, description=f"Any of {', '.join(INPUTS)}.")
     inputs_with_speed: tuple[str, ...] = Field(
-        (), description="More inputs, given a speed and windows of 1 s or more."
+        (), description="More inputs, given a speed and windows of 2 s or more."
     )
     diameter_mm: float = Field(840, ge=200, le=2000, description="Nominal wheel diameter, for the orders.")
     entropy_m: int = Field(2, ge=1, le=8, description="Template length of the entropies.")
@@ -92,6 +94,8 @@ class FrontEnd(BaseModel):
             window = self.window
         else:
             share = min(typical_length // _WINDOWS_A_RECORDING, round(_LONGEST_CHOSEN_S * rate_hz))
+            if has_speed and {"orders", "lines"} & {*self.inputs, *self.inputs_with_speed}:
+                share = max(share, round(_USUAL_FOR_ORDERS_S * rate_hz))
             window = scipy.fft.prev_fast_len(min(max(share, _SHORTEST_CHOSEN), typical_length), real=True)
         if window < SHORTEST_WINDOW:
             raise InputError(
@@ -104,37 +108,33 @@ class FrontEnd(BaseModel):
             update={"window": window, "window_s": None, "inputs": inputs, "inputs_with_speed": ()}
         )
 
-    def rows(self, recording: Recording, progress: Progress = silent) -> Rows:
-        """Describe every usable window of a recording."""
+    def rows(self, recording: Recording, progress: Progress = silent, *, top_hz: float = np.inf) -> Rows:
+        """Describe every usable window of a recording. Its conditions are those below `top_hz`."""
         if (length := self.window) is None:
             raise InputError("The window's length is not settled. Call `suited_to` first.")
         stretches, notes = usable_stretches(recording, length)
         hop = max(round(length * (1 - self.overlap)), 1)
         starts = np.concatenate([np.arange(first, stop - length + 1, hop) for first, stop in stretches])
-        turns = (
-            wheel_turns(recording, stretches, self.diameter_mm)
-            if BY_ANGLE.intersection(self.inputs)
-            else None
-        )
         step = max(_SAMPLES_A_BATCH // (length * len(recording.channels)), 1)
         batches = []
         for first in range(0, len(starts), step):
-            windows, kept = cut_windows(recording, starts[first : first + step], length, turns)
+            windows, kept = cut_windows(recording, starts[first : first + step], length)
             if len(kept):
-                batches.append(self._describe(windows, kept))
+                batches.append(self._describe(windows, kept, top_hz))
             progress(min((first + step) / len(starts), 1.0))
         if not any(len(batch.starts) for batch in batches):
             raise InputError(
                 f"No window of {recording.source or 'the recording'} can be used: a channel is flat, "
-                "or the inputs need more turns or a known speed. Leave out the file, or lengthen --window-s."
+                "or the speed is unknown. Leave out the file or the channel, or give --speed-kmh."
             )
         arrays = zip(*((batch.features, batch.conditions, batch.starts) for batch in batches), strict=True)
         features, conditions, starts = map(np.concatenate, arrays)
-        return Rows(features, conditions, starts, batches[0].names, notes)
+        return Rows(features, conditions, starts, batches[0].names, batches[0].kinds, notes)
 
-    def _describe(self, windows: Windows, starts: Ints) -> Rows:
-        conditions = window_conditions(windows)
-        if self.denoise != "none":
+    def _describe(self, windows: Windows, starts: Ints, top_hz: float) -> Rows:
+        conditions = window_conditions(windows, top_hz)
+        raw = windows
+        if self.denoise != "none" and not BY_SPEED.issuperset(self.inputs):
             cleaned = dsp.denoise(
                 windows.samples,
                 modes=self.modes,
@@ -144,10 +144,11 @@ class FrontEnd(BaseModel):
                 max_iterations=self.vmd_iterations,
             )
             windows = replace(windows, samples=cleaned.astype(np.float32, copy=False))
-        parts = [INPUTS[name](windows, self) for name in self.inputs]
-        features = np.concatenate([part.values for part in parts], axis=-1, dtype=np.float32)
+        parts = [INPUTS[name](raw if name in BY_SPEED else windows, self) for name in self.inputs]
+        features = np.concatenate([part.values for part in parts], axis=-1).astype(np.float32)
         if not features.shape[-1]:
             raise InputError("The cross input needs two or more channels. Add a channel or another input.")
         known = np.isfinite(features).all(axis=(1, 2))
         names = tuple(name for part in parts for name in part.names)
-        return Rows(features[known], conditions[known], starts[known], names)
+        kinds = np.repeat(np.arange(len(parts)), [len(part.names) for part in parts])
+        return Rows(features[known], conditions[known], starts[known], names, kinds)

@@ -1,6 +1,7 @@
 """The kinds of number that a classifier can be given about a window. Each is found without labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,9 +9,15 @@ import numpy as np
 
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
-from axlebox.errors import InputError
-from axlebox.methods.orders import N_ORDERS, order_levels
-from axlebox.methods.windows import Windows
+from axlebox.methods.orders import (
+    ECHO_NAMES,
+    LINE_NAMES,
+    N_ORDERS,
+    order_levels,
+    order_spectra,
+    strongest_lines,
+)
+from axlebox.methods.windows import Windows, decibels
 
 if TYPE_CHECKING:
     from axlebox.methods.front_end import FrontEnd
@@ -43,7 +50,7 @@ def frame_statistics(windows: Windows, settings: "FrontEnd") -> Described:
     )
     moving = ~dsp.is_flat(frames)
     values = np.zeros((*moving.shape, len(dsp.STATISTIC_NAMES)))
-    values[moving] = statistics(Windows(frames[moving], windows.rate_hz, windows.speed), settings).values
+    values[moving] = statistics(replace(windows, samples=frames[moving]), settings).values
     mean = np.arcsinh(values).sum(axis=0) / np.maximum(moving.sum(axis=0), 1)[..., None]
     return Described(mean, [f"frame_{name}" for name in dsp.STATISTIC_NAMES])
 
@@ -51,15 +58,15 @@ def frame_statistics(windows: Windows, settings: "FrontEnd") -> Described:
 def bands(windows: Windows, settings: "FrontEnd") -> Described:
     """Power [dB re 1 (m/s²)²] in bands that widen with frequency."""
     edges = _band_edges(windows.power.shape[-1], _SPECTRUM_BANDS)
-    return Described(_decibels(_band_sums(windows.power, edges) / 2), _band_names("band", edges, windows))
+    return Described(decibels(_band_sums(windows.power, edges) / 2), _band_names("band", edges, windows))
 
 
 def envelope(windows: Windows, settings: "FrontEnd") -> Described:
     """Power of the envelope's swings, in dB against the signal's power: repeated impacts show here."""
-    lines = dsp.envelope_spectrum(windows.samples, rate_hz=windows.rate_hz).amplitude
-    edges = _band_edges(lines.shape[-1] // 4, _ENVELOPE_BANDS)
-    share = _band_sums(lines[..., : edges[-1]] ** 2, edges) / (windows.power.sum(axis=-1)[..., None] + _TINY)
-    return Described(_decibels(share), _band_names("envelope", edges, windows))
+    swings = dsp.envelope_spectrum(windows.samples, rate_hz=windows.rate_hz).amplitude
+    edges = _band_edges(swings.shape[-1] // 4, _ENVELOPE_BANDS)
+    share = _band_sums(swings[..., : edges[-1]] ** 2, edges) / (windows.power.sum(axis=-1)[..., None] + _TINY)
+    return Described(decibels(share), _band_names("envelope", edges, windows))
 
 
 def cross(windows: Windows, settings: "FrontEnd") -> Described:
@@ -82,7 +89,17 @@ def cross(windows: Windows, settings: "FrontEnd") -> Described:
 
 def orders(windows: Windows, settings: "FrontEnd") -> Described:
     """The box's displacement [dB re 1 µm] in each order of the wheel's rotation."""
-    return Described(order_levels(windows)[0], [f"order_{order}" for order in range(1, N_ORDERS + 1)])
+    return Described(
+        order_levels(order_spectra(windows, settings.diameter_mm)),
+        [f"order_{order}" for order in range(1, N_ORDERS + 1)],
+    )
+
+
+def lines(windows: Windows, settings: "FrontEnd") -> Described:
+    """The clearest line of the order spectrum, whatever its order, with the track's response about it."""
+    values = strongest_lines(windows, order_spectra(windows, settings.diameter_mm))
+    echoes = [f"line_in_other{n}_{name}" for n in range(1, len(windows.channels)) for name in ECHO_NAMES]
+    return Described(values, [*LINE_NAMES, *echoes])
 
 
 def waveform(windows: Windows, settings: "FrontEnd") -> Described:
@@ -92,15 +109,14 @@ def waveform(windows: Windows, settings: "FrontEnd") -> Described:
 
 def rms(windows: Windows, settings: "FrontEnd") -> Described:
     """The level alone [dB re 1 m/s²]."""
-    return Described(_decibels(np.mean(windows.samples**2, axis=-1, keepdims=True)), ["rms_db"])
+    return Described(decibels(np.mean(windows.samples**2, axis=-1, keepdims=True)), ["rms_db"])
 
 
 def speed(windows: Windows, settings: "FrontEnd") -> Described:
     """The logarithm of the speed [m/s], beside each channel."""
-    if np.isnan(windows.speed).all():
-        raise InputError("These inputs need the speed. Give a speed column or --speed-kmh.")
+    mean = windows.known_speeds().mean(axis=-1)
     shape = (*windows.samples.shape[:2], 1)
-    return Described(np.broadcast_to(np.log(windows.speed)[:, None, None], shape), ["log_speed"])
+    return Described(np.broadcast_to(np.log(mean)[:, None, None], shape), ["log_speed"])
 
 
 INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Described]] = {
@@ -110,12 +126,13 @@ INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Described]] = {
     "envelope": envelope,
     "cross": cross,
     "orders": orders,
+    "lines": lines,
     "waveform": waveform,
     "rms": rms,
     "speed": speed,
 }
-BY_ANGLE = frozenset({"orders"})
-"""The inputs that need `Windows.turns`."""
+BY_SPEED = frozenset({"orders", "lines", "speed"})
+"""The inputs that follow the wheel: they skip the denoiser, which shrinks lines, and suit faster loggers."""
 
 
 @lru_cache
@@ -124,13 +141,9 @@ def _band_edges(n_lines: int, n_bands: int) -> Ints:
     return np.unique(np.ceil(n_lines * np.linspace(0, 1, n_bands + 1) ** 2.5).astype(int))
 
 
-def _band_sums(lines: np.ndarray, edges: Ints) -> np.ndarray:
-    return np.add.reduceat(lines, edges[:-1], axis=-1)
+def _band_sums(values: np.ndarray, edges: Ints) -> np.ndarray:
+    return np.add.reduceat(values, edges[:-1], axis=-1)
 
 
 def _band_names(kind: str, edges: Ints, windows: Windows) -> list[str]:
     return [f"{kind}_to_{top:.5g}_hz" for top in (edges[1:] * windows.line_spacing_hz).tolist()]
-
-
-def _decibels(power: Floats) -> Floats:
-    return 10 * np.log10(power + _TINY)

@@ -36,7 +36,7 @@ class KpcaDbn(Descent, Method):
         scaling: list[Layer] = [standardiser(rows)] if self.standardise else []
         rows = run_layers(scaling, rows)
         components = learn.KernelComponents(
-            min(self.components, len(rows) - 1), sigma=self.sigma, random_state=lesson.seed
+            min(self.components, len(rows) - 1, 2 * rows.shape[1]), sigma=self.sigma, random_state=lesson.seed
         )
         labelled, unlabelled = np.split(components.fit_transform(rows), [len(lesson.labels)])
         network = learn.DeepBeliefNetwork(
@@ -52,6 +52,7 @@ class KpcaDbn(Descent, Method):
 
 PAPER = KpcaDbn(
     window=1024,
+    screen=False,
     overlap=0,
     denoise="first",
     inputs=("waveform",),
@@ -67,6 +68,8 @@ DEFAULT = KpcaDbn(
     denoise="first",
     vmd_iterations=10,
     inputs=("bands", "envelope", "cross"),
-    inputs_with_speed=("orders", "speed"),
+    inputs_with_speed=("lines", "speed"),
+    components=40,
     epochs=60,
+    weight_decay=1e-3,
 )

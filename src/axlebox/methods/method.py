@@ -19,10 +19,12 @@ from axlebox.methods.dataset import Dataset
 from axlebox.methods.front_end import FrontEnd
 from axlebox.methods.layers import Layer, Pick, Scale, run_layers
 from axlebox.methods.lesson import Lesson
+from axlebox.methods.screening import screen_columns
 from axlebox.methods.splits import fewest_groups, group_folds
 from axlebox.methods.training_range import TrainingRange
 
 _INNER_FOLDS = 3
+_GROUPS_TO_SCREEN = 24  # With fewer, the choice would follow their quirks.
 
 
 class Method(FrontEnd):
@@ -34,6 +36,7 @@ class Method(FrontEnd):
     CANDIDATES: ClassVar[tuple[dict[str, Any], ...]]
 
     max_windows: int = Field(3000, ge=10, le=20_000, description="Most windows to learn from.")
+    screen: bool = Field(True, description="Given 24 groups or more, drop inputs that only distract.")
     select: int | None = Field(
         None, ge=1, description="Keep this many sensor-feature pairs, ranked by ReliefF."
     )
@@ -113,10 +116,15 @@ class Method(FrontEnd):
         return max((self.changed({**changes, "tune": False}) for changes in self.CANDIDATES), key=right)
 
     def _chain(self, dataset: Dataset, seed: int) -> list[Layer]:
-        lesson = Lesson.of(dataset.thinned(self.max_windows), seed)
-        if self.select is None or self.select >= lesson.rows.shape[1]:
-            return self.fit_layers(lesson)
-        columns = ReliefF(self.select).fit(lesson.rows, lesson.labels).get_support(indices=True)
+        dataset = dataset.thinned(self.max_windows)
+        lesson = Lesson.of(dataset, seed)
+        columns = np.arange(lesson.rows.shape[1])
+        if self.screen and len(np.unique(dataset.groups)) >= _GROUPS_TO_SCREEN and fewest_groups(dataset) > 1:
+            blocks = np.resize(dataset.kinds, len(columns)) + lesson.sensors * (dataset.kinds.max() + 1)
+            folds = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)
+            columns = screen_columns(lesson.rows, lesson.labels, blocks, folds)
+        if self.select is not None and self.select < len(columns):
+            columns = columns[ReliefF(self.select).fit(lesson.rows[:, columns], lesson.labels).get_support()]
         return [Pick(columns), *self.fit_layers(lesson.with_columns(columns))]
 
     def _sharpness(self, dataset: Dataset, seed: int) -> float:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from axlebox.errors import InputError
 from axlebox.methods.classifier import Classifier, pool
 from axlebox.methods.examples import same_rate
 from axlebox.methods.front_end import FrontEnd
+from axlebox.methods.inputs import BY_SPEED
 from axlebox.methods.layers import LAYERS
 from axlebox.methods.model_file import damaged_model, read_model_file, write_model_file
 from axlebox.methods.results import Prediction
 from axlebox.methods.training_range import TrainingRange
-from axlebox.methods.wheels import as_trained, fitting_wheels
+from axlebox.methods.wheels import Placement
 from axlebox.progress import Progress, silent
 from axlebox.recording import Origin, Recording
 
@@ -28,7 +29,11 @@ SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 
 
 class ModelCard(BaseModel):
-    """What a model is, what it learnt from and what it takes. `settings` are a record only."""
+    """What a model is, what it learnt from and what it takes.
+
+    `wheel` is the one that the labels describe, where the channels are of both sides. `settings` are a
+    record only.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -41,10 +46,10 @@ class ModelCard(BaseModel):
     trained_on: Origin
     recordings: int
     channels: tuple[str, ...] = Field(min_length=1)
+    wheel: str | None
     rate_hz: PositiveFloat
     setup: io.Setup
     front_end: FrontEnd
-    remark: str = ""
 
     @property
     def window_s(self) -> float:
@@ -84,18 +89,21 @@ class Model:
         recording = source if isinstance(source, Recording) else io.read(source, card.setup)
         name = recording.source or "The recording"
         if wheel is not None:
-            recording = as_trained(recording, card.channels, wheel)
+            recording = Placement.of(card.channels, card.wheel).as_trained(recording, wheel)
         if missing := [channel for channel in card.channels if channel not in recording.names]:
             raise InputError(
                 f"{name} has no channel {', '.join(missing)}, which the model needs; it has "
                 f"{', '.join(recording.names)}. Name them with --channel PATTERN=NAME, or give --wheel."
             )
-        if not same_rate(recording.rate_hz, card.rate_hz):
+        front_end = card.front_end
+        if recording.rate_hz > card.rate_hz and BY_SPEED.issuperset(front_end.inputs):
+            front_end = front_end.model_copy(update={"window": round(card.window_s * recording.rate_hz)})
+        elif not same_rate(recording.rate_hz, card.rate_hz):
             raise InputError(
                 f"{name} is sampled at {recording.rate_hz:g} Hz, but the model at {card.rate_hz:g} Hz. "
                 "Record at that rate, or train a model at this one."
             )
-        rows = card.front_end.rows(recording.pick(*card.channels), progress)
+        rows = front_end.rows(recording.pick(*card.channels), progress, top_hz=card.rate_hz / 2)
         span = self.classifier.training_range
         if (rows.features[0].size, rows.conditions[0].size) != (
             span.features.shape[1],
@@ -131,16 +139,13 @@ class Model:
         return dict(self._wheel_predictions(recording))
 
     def _wheel_predictions(self, recording: Recording) -> Iterator[tuple[str, Prediction]]:
-        for wheels in fitting_wheels(recording, self.card.channels):
+        for wheels in Placement.of(self.card.channels, self.card.wheel).fitting_wheels(recording):
             try:
                 prediction = self.predict(recording, wheel=wheels[0])
             except InputError as error:
                 logging.getLogger("axlebox").warning("The model has no opinion on %s. %s", wheels[0], error)
             else:
                 yield from ((wheel, prediction) for wheel in wheels)
-
-    def with_remark(self, remark: str) -> "Model":
-        return replace(self, card=self.card.model_copy(update={"remark": remark}))
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, atomically."""

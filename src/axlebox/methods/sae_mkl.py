@@ -45,6 +45,7 @@ class SaeMkl(Margin, Autoencoding, Method):
 
 PAPER = SaeMkl(
     window=200,
+    screen=False,
     inputs=("statistics",),
     optimizer="sgd",
     learning_rate=0.1,
@@ -55,7 +56,7 @@ PAPER = SaeMkl(
 
 DEFAULT = SaeMkl(
     inputs=("frame-statistics", "bands", "envelope", "cross"),
-    inputs_with_speed=("orders", "speed"),
+    inputs_with_speed=("lines", "speed"),
     layers=(32, 16),
     pretrain_epochs=15,
     epochs=40,

@@ -15,6 +15,7 @@ from axlebox.methods.dataset import describe_examples
 from axlebox.methods.examples import Source, Survey, gather_examples, same_rate, survey_examples
 from axlebox.methods.front_end import FrontEnd
 from axlebox.methods.model import Model, ModelCard
+from axlebox.methods.wheels import Placement, wheel_name
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
@@ -33,6 +34,7 @@ def train(
     label_column: str = "label",
     group_column: str = "group",
     sound_labels: Sequence[str] = (),
+    wheel: str | None = None,
     unlabelled: Sequence[Recording | str | Path] = (),
     seed: int = 0,
     progress: Progress = silent,
@@ -52,6 +54,8 @@ def train(
         The manifest's columns.
     sound_labels
         The labels that mean no fault. By default, those such as normal, ok, sound, healthy or 0 mm.
+    wheel : such as "1L"
+        The wheel that the labels describe, where both boxes of its axle have sensors. By default, both.
     unlabelled
         More recordings for pre-training.
 
@@ -70,6 +74,8 @@ def train(
     )
     sound = _sound_labels(sorted({example.label for example in examples}), sound_labels)
     survey = survey_examples(examples, lambda done: progress(0.2 * done))
+    if wheel is not None:
+        Placement.of(survey.channels, wheel := wheel_name(wheel))
     chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, has_speed=survey.has_speed)
     dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.2 + 0.5 * done))
     if unlabelled:
@@ -87,6 +93,7 @@ def train(
         trained_on=survey.origin,
         recordings=len(examples),
         channels=survey.channels,
+        wheel=wheel,
         rate_hz=survey.rate_hz,
         setup=_lasting(setup or io.Setup()),
         front_end=chosen.front_end(),

@@ -15,13 +15,14 @@ _LEVEL_FACTOR, _PITCH_FACTOR, _SPEED_FACTOR = 2.5, 1.6, 1.15
 _FEATURE_MARGIN, _STRAY_FEATURES = 0.25, 0.2
 
 
-def window_conditions(windows: Windows) -> Floats:
+def window_conditions(windows: Windows, top_hz: float) -> Floats:
     """(n_windows, 2 n_channels + 1): each channel's RMS [m/s²], its mean frequency [Hz], then speed [m/s]."""
-    power = windows.power
+    power = windows.power[..., : int(min(top_hz, windows.rate_hz) / windows.line_spacing_hz + 1)]
     total = power.sum(axis=-1)
     lines_hz = np.arange(1, power.shape[-1] + 1, dtype=power.dtype) * windows.line_spacing_hz
     pitch = power @ lines_hz / np.maximum(total, np.finfo(power.dtype).tiny)
-    return np.column_stack([np.sqrt(total / 2), pitch, windows.speed])
+    speed = np.full(len(power), np.nan) if windows.speeds is None else windows.speeds.mean(axis=-1)
+    return np.column_stack([np.sqrt(total / (2 * windows.TAPERED_POWER)), pitch, speed])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,56 +2,72 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from axlebox.errors import InputError
 from axlebox.recording import Channel, Recording
 
-
-def as_trained(recording: Recording, trained: Sequence[str], wheel: str) -> Recording:
-    """A wheel's sensors under the names of the trained ones. Across sides, lateral signals are mirrored."""
-    if not re.fullmatch(r"[1-9]\d{0,2}[LR]", wheel := wheel.strip().upper()):
-        raise InputError(f"{wheel!r} is no wheel. Give its axle and side, such as 2R.")
-    places = _places(trained)
-    sources = _counterparts(places, wheel)
-    signs = [
-        -1.0 if source.direction == "y" and source.side != place.side else 1.0
-        for source, place in zip(sources, places, strict=True)
-    ]
-    picked = recording.pick(*(source.name for source in sources))
-    return replace(picked, samples=picked.samples * np.array(signs)[:, None], channels=tuple(places))
+_OTHER_SIDE = {"L": "R", "R": "L"}
 
 
-def fitting_wheels(recording: Recording, trained: Sequence[str]) -> list[tuple[str, ...]]:
-    """The wheels that have every sensor needed, with those that one prediction covers together."""
-    places = _places(trained)
-    by_sensors: dict[tuple[str, ...], list[str]] = {}
-    for wheel in dict.fromkeys(channel.wheel for channel in recording.channels if channel.wheel):
-        needed = tuple(source.name for source in _counterparts(places, wheel))
-        if set(needed) <= set(recording.names):
-            by_sensors.setdefault(needed, []).append(wheel)
-    if not by_sensors:
-        raise InputError(
-            f"No wheel of {recording.source or 'the recording'} has sensors like the model's "
-            f"({', '.join(trained)}). Its channels are {', '.join(recording.names)}."
+@dataclass(frozen=True)
+class Placement:
+    """A model's sensors, all on one axle. `side` is the wheel that its labels describe; None for both."""
+
+    channels: tuple[Channel, ...]
+    side: str | None
+
+    @classmethod
+    def of(cls, names: Sequence[str], wheel: str | None) -> Self:
+        channels = tuple(map(Channel, names))
+        if len(axles := {channel.axle for channel in channels}) > 1 or None in axles:
+            raise InputError(
+                f"The channels {', '.join(names)} are not one wheel's or wheelset's sensors. "
+                "Train on channels named like 1L_z, all of one axle (--channel PATTERN=1L_z)."
+            )
+        wheels = sorted({channel.wheel or "" for channel in channels})
+        if wheel is not None and (wheel := wheel_name(wheel)) not in wheels:
+            raise InputError(f"Wheel {wheel} has none of the channels {', '.join(names)}.")
+        subject = wheel or (wheels[0] if len(wheels) == 1 else None)
+        return cls(channels, subject and subject[-1])
+
+    def as_trained(self, recording: Recording, wheel: str) -> Recording:
+        """A wheel's sensors under the trained names. Across sides, lateral signals are mirrored."""
+        wheel = wheel_name(wheel)
+        picked = recording.pick(*self._counterparts(wheel))
+        signs = [
+            -1.0 if self._mirrors(wheel) and channel.direction == "y" else 1.0 for channel in self.channels
+        ]
+        return replace(picked, samples=picked.samples * np.array(signs)[:, None], channels=self.channels)
+
+    def fitting_wheels(self, recording: Recording) -> list[list[str]]:
+        """The wheels that have every sensor needed, with those that one prediction covers together."""
+        by_sensors: dict[tuple[str, ...], list[str]] = {}
+        for wheel in dict.fromkeys(channel.wheel for channel in recording.channels if channel.wheel):
+            if set(needed := self._counterparts(wheel)) <= set(recording.names):
+                by_sensors.setdefault(needed, []).append(wheel)
+        if not by_sensors:
+            raise InputError(
+                f"No wheel of {recording.source or 'the recording'} has sensors like the model's "
+                f"({', '.join(channel.name for channel in self.channels)}). "
+                f"It has {', '.join(recording.names)}."
+            )
+        return list(by_sensors.values())
+
+    def _mirrors(self, wheel: str) -> bool:
+        return self.side not in (None, wheel[-1])
+
+    def _counterparts(self, wheel: str) -> tuple[str, ...]:
+        sides = _OTHER_SIDE if self._mirrors(wheel) else {"L": "L", "R": "R"}
+        return tuple(
+            f"{wheel[:-1]}{sides[channel.side or '']}_{channel.direction}" for channel in self.channels
         )
-    return [tuple(wheels) for wheels in by_sensors.values()]
 
 
-def _places(trained: Sequence[str]) -> list[Channel]:
-    places = [Channel(name) for name in trained]
-    if len(axles := {place.axle for place in places}) > 1 or None in axles:
-        raise InputError(
-            f"The model learnt from {', '.join(trained)}, which are not one wheel's or wheelset's sensors. "
-            "Train it on channels named like 1L_z, all of one axle (--channel PATTERN=1L_z)."
-        )
-    return places
-
-
-def _counterparts(places: Sequence[Channel], wheel: str) -> list[Channel]:
-    one_sided = len({place.side for place in places}) == 1
-    return [
-        Channel(f"{wheel[:-1]}{wheel[-1] if one_sided else place.side}_{place.direction}") for place in places
-    ]
+def wheel_name(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d{0,2}[LR]", name := text.strip().upper()):
+        raise InputError(f"{text!r} is no wheel. Give its axle and side, such as 2R.")
+    return name

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import scipy.fft
@@ -9,7 +10,7 @@ import scipy.fft
 from axlebox import dsp, io
 from axlebox.arrays import Complexes, Floats, Ints
 from axlebox.errors import InputError
-from axlebox.recording import KMH, Recording
+from axlebox.recording import KMH, Channel, Recording
 
 STANDSTILL = 1 * KMH
 _TAPERED_SHARE = 0.125
@@ -23,17 +24,22 @@ class Windows:
     ----------
     samples : (n_windows, n_channels, length) [m/s²]
         Less their mean.
-    rate_hz : float
-    speed : (n_windows,) [m/s]
+    speeds : (n_windows, length) [m/s], optional
         NaN where unknown.
-    turns : (n_windows, n_channels, length) [turns], optional
-        The angle of each channel's axle.
     """
+
+    TAPERED_POWER: ClassVar[float] = 1 - 1.25 * _TAPERED_SHARE
+    """The share of a signal's power that the taper leaves in `power`."""
 
     samples: Floats
     rate_hz: float
-    speed: Floats
-    turns: Floats | None = None
+    channels: tuple[Channel, ...]
+    speeds: Floats | None = None
+
+    def known_speeds(self) -> Floats:
+        if self.speeds is None:
+            raise InputError("These inputs need the speed. Give a speed column or --speed-kmh.")
+        return self.speeds
 
     @cached_property
     def spectrum(self) -> Complexes:
@@ -79,18 +85,18 @@ def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str
     return stretches, tuple(f"Left out: {reason}." for reason in left_out.values())
 
 
-def cut_windows(
-    recording: Recording, starts: Ints, length: int, turns: Floats | None
-) -> tuple[Windows, Ints]:
+def cut_windows(recording: Recording, starts: Ints, length: int) -> tuple[Windows, Ints]:
     """The windows at `starts` in which every channel moves, and their starts."""
     samples = dsp.sliding_windows(recording.samples, length=length, hop=1)[starts]
     moving = ~dsp.is_flat(samples).any(axis=1)
     if not moving.all():
         samples, starts = samples[moving], starts[moving]
     samples -= samples.mean(axis=-1, keepdims=True)
-    speed = np.full(len(starts), np.nan)
+    speeds = None
     if recording.speed is not None:
-        speed = np.array([np.abs(recording.speed[first : first + length]).mean() for first in starts])
-    if turns is not None:
-        turns = dsp.sliding_windows(turns, length=length, hop=1)[starts]
-    return Windows(samples.astype(np.float32), recording.rate_hz, speed, turns), starts
+        speeds = np.abs(dsp.sliding_windows(recording.speed, length=length, hop=1)[starts])
+    return Windows(samples.astype(np.float32), recording.rate_hz, recording.channels, speeds), starts
+
+
+def decibels(power: Floats | float) -> Floats:
+    return 10 * np.log10(np.add(power, 1e-30))

@@ -1,0 +1,63 @@
+"""Dropping whole kinds of input, sensor by sensor, where groups held out show that they only distract."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from axlebox.arrays import Bools, Floats, Ints
+from axlebox.learn.checks import standard_scaling
+
+_SHRINKAGE = 0.02
+_MOST_BLOCKS = 8
+_WORTH_A_STEP, _WORTH_DROPPING, _NOTHING_TO_GAIN = 0.985, 0.93, 0.03
+
+
+def screen_columns(rows: Floats, labels: Ints, blocks: Ints, folds: Sequence[Bools]) -> Ints:
+    """The columns of the blocks that a forward search keeps; all of them unless fewer do clearly better.
+
+    Linear discriminant analysis stands in for the method, since it can try a set of blocks in a millisecond.
+
+    Parameters
+    ----------
+    rows : (n_rows, n_columns)
+    blocks : (n_columns,)
+        The columns of one number go or stay together.
+    folds : the held-out rows of each
+    """
+    offset, scale = standard_scaling(rows)
+    judges = [_Discriminant((rows - offset) / scale, labels, test) for test in folds]
+
+    def error(chosen: Sequence[int]) -> float:
+        columns = np.flatnonzero(np.isin(blocks, chosen))
+        return sum(judge.squared_error(columns) for judge in judges) / len(rows)
+
+    every = np.unique(blocks).tolist()
+    if (with_all := error(every)) < _NOTHING_TO_GAIN:
+        return np.arange(len(blocks))
+    kept: list[int] = []
+    least = np.inf
+    while len(kept) < min(_MOST_BLOCKS, len(every)):
+        found, block = min((error([*kept, block]), block) for block in every if block not in kept)
+        if found > _WORTH_A_STEP * least:
+            break
+        kept, least = [*kept, block], found
+    return np.flatnonzero(np.isin(blocks, kept if least < _WORTH_DROPPING * with_all else every))
+
+
+class _Discriminant:
+    """One fold's class means and pooled covariance, from which any set of columns can be scored."""
+
+    def __init__(self, rows: Floats, labels: Ints, test: Bools) -> None:
+        classes = np.eye(labels.max() + 1)[labels]
+        known = classes[~test]
+        self.means = rows[~test].T @ known / known.sum(axis=0)
+        residuals = rows[~test] - known @ self.means.T
+        self.covariance = residuals.T @ residuals / len(residuals) + _SHRINKAGE * np.eye(rows.shape[1])
+        self.held_out, self.answers = rows[test].T.copy(), classes[test]
+
+    def squared_error(self, columns: Ints) -> float:
+        """Brier's score, summed over the held-out rows."""
+        weights = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.means[columns])
+        scores = self.held_out[columns].T @ weights - (weights * self.means[columns]).sum(axis=0) / 2
+        return float(np.sum((softmax(scores, axis=1) - self.answers) ** 2))
