@@ -13,7 +13,7 @@ from tests.fleet.databases import POSTGRES_URL, contents, empty_postgres
 from tests.fleet.growth_stories import LAWS, SCATTERS, trial
 from tests.fleet.imports import is_whole, kill_importer, start_importer, write_runs
 
-SEEDS = range(1000, 1200)
+SEEDS = range(2000, 2400)
 KILLS, FILES = 50, 200
 
 

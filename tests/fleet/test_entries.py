@@ -73,7 +73,7 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
         "File Name;Vehicle ID;Date;Time;Odometer [km]",
         "in\\a.csv;007;31.01.2026;14:05;120.300,5",
         ";;;;",
-        "b.csv;;;;",
+        "b.csv;;;;N/A",
     ]
     table.write_text("\r\n".join(lines), encoding="utf-8-sig")
     first, second = read_file_table(table, vehicle_id="T9")

@@ -25,6 +25,8 @@ _SCATTERS_DB = SCATTER_DB * 2 ** np.arange(-2, 2.6, 0.5)
 _SCATTER_LOG_PRIOR = -0.5 * (np.log(_SCATTERS_DB / SCATTER_DB) / 0.7) ** 2
 _PACE_SCATTER = 0.15
 """How much faster or slower than its law a fault may go on growing."""
+_WANDER_DB = 0.35
+"""How far a fault may stand from its smooth course for weeks on end, which no number of runs averages out."""
 _DRAWS = 600
 
 
@@ -94,10 +96,12 @@ def fit_growth(x: Floats, level_db: Floats, deviation_db: Floats) -> Growth:
     running = np.exp(evidence - evidence.max()).cumsum()
     chosen = np.searchsorted(running, (np.arange(_DRAWS) + 0.5) / _DRAWS * running[-1])
     law, scatter_index = np.unravel_index(chosen, evidence.shape)
-    noise = np.random.default_rng(0).standard_normal((3, _DRAWS))
+    noise = np.random.default_rng(0).standard_normal((4, _DRAWS))
     rise = np.clip(rises.flat[chosen] + noise[0] / np.sqrt(precision.flat[chosen]), -80, 80)
     level = mean_rest.flat[chosen] - mean_slope.flat[chosen] * rise + noise[1] / np.sqrt(total[scatter_index])
-    return Growth(level, rise, power[law], span[law], np.exp(_PACE_SCATTER * noise[2]))
+    return Growth(
+        level + _WANDER_DB * noise[3], rise, power[law], span[law], np.exp(_PACE_SCATTER * noise[2])
+    )
 
 
 def _course(share: Floats, rise_db: Floats, power: Floats) -> tuple[Floats, Floats]:

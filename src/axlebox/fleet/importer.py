@@ -30,6 +30,7 @@ _HEADINGS = {
     "time": ("time",),
     "odometer_km": ("odometerkm", "odometer", "km"),
 }
+_BLANKS = ("-", "n/a", "nan")
 _HASHING_THREADS = 4
 
 logger = logging.getLogger("axlebox")
@@ -84,7 +85,8 @@ def read_file_table(
         raise InputError(f"{table}: give `{near[0]}` in kilometres, and head it odometer_km.")
     entries = []
     for row in frame.iter_rows(named=True):
-        cells = {name: text for name, heading in columns.items() if (text := (row[heading] or "").strip())}
+        cells = {name: row[heading] for name, heading in columns.items()}
+        cells = {name: text for name, text in cells.items() if text and text.lower() not in _BLANKS}
         if not cells:
             continue
         if "date" in cells and "time" in cells:
