@@ -1,7 +1,7 @@
 """A wheel's latest runs, combined into one verdict."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -154,6 +154,7 @@ def _low_median(values: Floats) -> Floats:
 
 
 def _as_measurement(levels: Levels, runs: Sequence[PackedRun]) -> WheelMeasurement:
+    """The newest run, with the pooled values in the place of its own."""
     level, uncertainty, seen = (part[0].tolist() for part in (levels.level, levels.uncertainty, levels.seen))
     orders = [
         Order(order=order_of(column))
@@ -175,11 +176,10 @@ def _as_measurement(levels: Levels, runs: Sequence[PackedRun]) -> WheelMeasureme
         flats = [Flat(length_mm=length_mm, angle_deg=longest.angle_deg)]
         flats += [flat for flat in others if flat.length_mm <= length_mm]
     runout, spread = round(to_mm(level[RUNOUT]), 6), to_mm(uncertainty[RUNOUT]) - 1
-    return WheelMeasurement(
-        wheel=runs[-1].details["wheel"],
-        runout_mm=runout if seen[RUNOUT] else None,
-        runout_interval_mm=(max(runout * (1 - spread), 0), runout * (1 + spread)) if seen[RUNOUT] else None,
-        orders=tuple(orders),
-        flats=tuple(flats),
-        obstacles=runs[-1].details.get("obstacles", ()),
-    )
+    pooled: dict[str, Any] = {"orders": orders, "flats": flats, "runout_mm": None, "runout_interval_mm": None}
+    if seen[RUNOUT]:
+        pooled["runout_mm"] = runout
+        pooled["runout_interval_mm"] = max(runout * (1 - spread), 0), runout * (1 + spread)
+    if not seen[FLAT] and np.isfinite(level[FLAT]):
+        pooled["smallest_flat_mm"] = round(to_mm(level[FLAT]), 6)
+    return WheelMeasurement.model_validate(runs[-1].details | pooled)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from axlebox import diagnosis, io
+from axlebox import diagnosis
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
 from axlebox.fleet.entries import EARLIEST
@@ -54,18 +54,14 @@ def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
     """Evidence is large, and only a report needs it."""
     before = job.path.stat()
     sha256 = hash_file(job.path)
-    date = job.date or _own_clock(job) or job.fallback_date
+    found = diagnosis.diagnose(job.path, vehicle=job.vehicle, setup=job.setup)
+    # A clock that was never set counts from 1970 or 1904.
+    clock = found.start if found.start and found.start.year >= EARLIEST.year else None
+    date = job.date or clock or job.fallback_date
     if date is None:
         raise InputError(f"{job.path} does not say when it was recorded. Add --date, such as 2027-01-31.")
-    found = diagnosis.diagnose(job.path, vehicle=job.vehicle, setup=job.setup)
     after = job.path.stat()
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise InputError(f"{job.path} is still being written. Add it when it is complete.")
     found = found if keep_evidence else found.model_copy(update={"evidence": None})
     return Done(found, sha256, date, after.st_size)
-
-
-def _own_clock(job: Job) -> dt.datetime | None:
-    start = next((piece.start for piece in io.read_pieces(job.path, job.setup, piece_s=1)), None)
-    # A clock that was never set counts from 1970 or 1904.
-    return start if start and start.year >= EARLIEST.year else None

@@ -136,7 +136,7 @@ def _scalars(run: PackedRun) -> tuple[float, ...]:
         details.get("runout_mm", np.nan),
         *details.get("runout_interval_mm", (np.nan, np.nan)),
         max((flat["length_mm"] for flat in details.get("flats", ())), default=0.0),
-        details.get("smallest_flat_mm", _SMALLEST_MM if "runout_mm" in details else np.nan),
+        details.get("smallest_flat_mm", np.nan),
     )
 
 
