@@ -20,14 +20,20 @@ def draw_wheel(fault, rng):
         for order in rng.choice(np.arange(3, 26), rng.integers(1, 4), replace=False):
             level_db = rng.uniform(16, 42 if order <= 14 else 37)
             wheel["polygons"].append(
-                {"order": int(order), "amplitude_mm": 2**0.5 * 10 ** (level_db / 20 - 3), "phase_deg": rng.uniform(0, 360)}
+                {
+                    "order": int(order),
+                    "amplitude_mm": 2**0.5 * 10 ** (level_db / 20 - 3),
+                    "phase_deg": rng.uniform(0, 360),
+                }
             )
         if rng.random() < 0.3:
             wheel["polygons"].append({"order": 1, "amplitude_mm": rng.uniform(0.05, 0.35)})
     if fault == "flat":
         first = rng.uniform(0, 360)
         for angle in [first, (first + rng.uniform(40, 320)) % 360][: 1 + (rng.random() < 0.2)]:
-            wheel["flats"].append({"length_mm": rng.uniform(20, 60), "angle_deg": angle, "rounded": rng.random() < 0.5})
+            wheel["flats"].append(
+                {"length_mm": rng.uniform(20, 60), "angle_deg": angle, "rounded": rng.random() < 0.5}
+            )
     if rng.random() < 0.1:
         wheel["bearing"] = {}
     return wheel
@@ -49,10 +55,14 @@ def run(seed, measured_mm=None, flexible=False):
     fixed = {
         "rate_hz": rng.choice([2000, 2000, 2560, 5000, 10000]),
         "channels": {name: Accelerometer(hum=hum, gain=rng.normal(1, 0.015)) for name in names},
-        "speed_sensor": SpeedSensor(delay_s=rng.uniform(0, 1), gain=rng.normal(1, 0.01), update_hz=rng.choice([1, 10])),
+        "speed_sensor": SpeedSensor(
+            delay_s=rng.uniform(0, 1), gain=rng.normal(1, 0.01), update_hz=rng.choice([1, 10])
+        ),
     }
     if rng.random() < 0.1:
-        fixed["speed_kmh"] = stop_and_go(rng.uniform(35, 70), duration_s, cruise_s=rng.uniform(5, 20), dwell_s=4)
+        fixed["speed_kmh"] = stop_and_go(
+            rng.uniform(35, 70), duration_s, cruise_s=rng.uniform(5, 20), dwell_s=4
+        )
     track = {"structure": STRUCTURES[seed % 3]}
     if rng.random() < 0.1:
         track["joints"] = {"depth_mm": rng.uniform(0.5, 2)}
@@ -60,5 +70,10 @@ def run(seed, measured_mm=None, flexible=False):
     wheels = {"1L": draw_wheel(FAULTS[seed % len(FAULTS)], rng), "1R": draw_wheel(partner, rng)}
     if measured_mm:
         wheels["1L"] = {"measured_mm": measured_mm}
-    vehicle = load_vehicle("metro").changed(wheelset=wheelset, car={"axle_modes": AXLE_MODES if flexible else ()})
-    return simulate(draw_conditions(vehicle, seed, track=track, duration_s=duration_s, wheels=wheels, **fixed), keep_clean=False)
+    vehicle = load_vehicle("metro").changed(
+        wheelset=wheelset, car={"axle_modes": AXLE_MODES if flexible else ()}
+    )
+    return simulate(
+        draw_conditions(vehicle, seed, track=track, duration_s=duration_s, wheels=wheels, **fixed),
+        keep_clean=False,
+    )

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from axlebox.cli import console, diagnose, files, fleet, learn, reproduce, simulate, wheelset_model
+from axlebox.cli import (
+    console,
+    demo,
+    diagnose,
+    files,
+    fleet,
+    learn,
+    reproduce,
+    simulate,
+    vehicle,
+    wheelset_model,
+)
 from axlebox.errors import AxleboxError
 
 app = typer.Typer(
@@ -14,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for module in (diagnose, files, fleet, learn, simulate, reproduce, wheelset_model):
+for module in (demo, diagnose, files, vehicle, fleet, learn, simulate, reproduce, wheelset_model):
     app.add_typer(module.commands)
 
 

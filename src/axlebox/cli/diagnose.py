@@ -40,9 +40,11 @@ def diagnose(
     from axlebox import diagnosis, io
     from axlebox.fleet.batch import find_recordings, run_batch
 
-    paths = find_recordings(files)
+    paths = find_recordings(files, setup)
     for target in (report, output):
-        io.refuse_overwriting(target, paths)
+        io.refuse_overwriting(target, [*paths, *filter(None, map(setup.speed_path, paths))])
+    if output:
+        io.check_table_path(output)
     work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup)
     done, failures = [], 0
     with console.progress_bar("Diagnosing") as progress:

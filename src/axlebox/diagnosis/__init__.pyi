@@ -1,3 +1,4 @@
+from .calibration import calibrate as calibrate
 from .pipeline import diagnose as diagnose
 from .results import Diagnosis as Diagnosis
 from .verdict import judge_wheel as judge_wheel

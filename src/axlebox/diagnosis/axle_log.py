@@ -1,67 +1,33 @@
-"""One axle's roundness, gathered block by block."""
+"""One axle's way through each block: track its rotation, gauge its wheels, and log what could not be used."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 
 import numpy as np
 
 from axlebox.arrays import Bools, Floats
 from axlebox.diagnosis import lock
-from axlebox.diagnosis.checks import STANDSTILL, Checked, running_spans, upright
-from axlebox.diagnosis.evidence import Stretch
-from axlebox.diagnosis.roundness.gauge import Reading, read_wheels
+from axlebox.diagnosis.checks import Checked, running_spans, upright
+from axlebox.diagnosis.roundness.gauge import read_wheels
+from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.dsp.rotation.guess import Correction
+from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
 from axlebox.dsp.rotation.tracking import track_rotation
-from axlebox.recording import Channel, Recording
+from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle
 
 _SHORTEST_S = 1.5
+_CELLS_A_POINT = 5
+_WORN = (
+    0.85,
+    1.02,
+)  # A diameter outside these shares of the nominal one says more of the speed than of the wheel.
 _CLIPS = "The sensor clips turn after turn, as a severe fault would make it. Inspect the wheel, and use a wider range."
+_FAINTEST_LINE = 10.0
+_DEAF = (
+    "The other box shows the rotation, but this sensor shows nothing of it. Check its mounting and its cable."
+)
 _PARTNER = "The other box of this axle could not be used here."
-
-
-@dataclass
-class WheelLog:
-    """`doubts` keep the wheel from being cleared; `left_out` counts the cells lost to each cause."""
-
-    channel: Channel
-    confirmed: list[Reading] = field(default_factory=list)
-    unconfirmed: list[Reading] = field(default_factory=list)
-    doubts: dict[str, None] = field(default_factory=dict)
-    left_out: Counter[str] = field(default_factory=Counter)
-    stretches: list[Stretch] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return str(self.channel.wheel)
-
-    @property
-    def readings(self) -> list[Reading]:
-        """Those on a confirmed rotation, or failing any, those whose order numbers rest on the speed."""
-        return self.confirmed or self.unconfirmed
-
-    def obstacles(self) -> tuple[str, ...]:
-        if self.readings:
-            return tuple(self.doubts) if self.confirmed else (*self.doubts, lock.FEW_LINES)
-        causes = [cause for cause, _ in self.left_out.most_common() if cause != STANDSTILL]
-        if self.left_out[STANDSTILL] > self.left_out.total() / 2:
-            causes.insert(0, STANDSTILL)
-        return (*self.doubts, *causes[:2])
-
-    def note_use(self, excuses: np.ndarray, block: Recording, cell: int) -> None:
-        first = 0
-        for excuse, cells in groupby(excuses):
-            stop = first + len(list(cells))
-            start_s, end_s = (
-                block.offset_s + min(at * cell, block.n_times) / block.rate_hz for at in (first, stop)
-            )
-            if excuse:
-                self.left_out[excuse] += stop - first
-            if self.stretches and self.stretches[-1].left_out_because == (excuse or None):
-                start_s = self.stretches.pop().start_s
-            self.stretches.append(Stretch(start_s, end_s, excuse or None))
-            first = stop
 
 
 @dataclass
@@ -71,13 +37,19 @@ class AxleLog:
     vehicle: Vehicle
     wheels: list[WheelLog]
     rotation: list[Floats] = field(default_factory=list)
-    _correction: Correction | None = None
+    correction: Correction | None = None
     _diameters: list[float] = field(default_factory=list)
 
     @property
     def diameter_mm(self) -> float | None:
         """Speed over rotation, so no truer than the speed."""
         return round(1e3 * float(np.median(self._diameters)), 1) if self._diameters else None
+
+    @property
+    def radius(self) -> float:
+        """As worn, to the nearest 5 mm, where the speed tells [m]."""
+        nominal = self.vehicle.wheelset.diameter_mm
+        return round(float(np.clip(self.diameter_mm or nominal, *np.multiply(_WORN, nominal))), -1) / 2e3
 
     def add(self, block: Recording, checked: Checked) -> None:
         names = [wheel.channel.name for wheel in self.wheels]
@@ -107,6 +79,38 @@ class AxleLog:
             return np.full(len(sound), lock.TOO_SHORT, object)
         damaged = np.repeat(~sound, cell)[: piece.n_times]
         boxes = np.array([upright(piece.signal(wheel.channel.name), damaged) for wheel in wheels])
+        rotation, guided = self._track(boxes, piece)
+        believed, doubt = lock.judge_lock(rotation, guided=guided)
+        if not believed:
+            return np.full(len(sound), doubt, object)
+
+        angle, self.correction = rotation.angle, rotation.correction
+        edges = np.interp(np.arange(len(sound) + 1) * cell / piece.rate_hz, angle.times_s, angle.turns)
+        usable = rotation.in_step & _unharmed_rows(sound, edges, len(rotation.in_step))
+        if usable.sum() < FEWEST_TURNS - 2:
+            return np.full(len(sound), lock.TOO_SHORT, object)
+        followed = rotation.in_step[np.clip(edges[:-1] - 0.5, 0, len(usable) - 1).astype(int)]
+        self._note_rotation(rotation, piece, followed[::_CELLS_A_POINT], cell * _CELLS_A_POINT)
+
+        native_rate_hz = min(wheel.channel.native_rate_hz or piece.rate_hz for wheel in wheels)
+        readings = read_wheels(
+            boxes,
+            piece.rate_hz,
+            angle,
+            usable,
+            self.vehicle,
+            native_rate_hz=native_rate_hz,
+            radius=self.radius,
+        )
+        for wheel, reading, line_snr in zip(wheels, readings, rotation.line_snr, strict=True):
+            if not doubt and line_snr.max() < _FAINTEST_LINE:
+                wheel.doubts[_DEAF] = None
+            placed = replace(reading, span_times_s=reading.span_times_s + piece.offset_s)
+            (wheel.unconfirmed if doubt else wheel.confirmed).append(placed)
+        return np.where(followed, "", lock.OUT_OF_STEP).astype(object)
+
+    def _track(self, boxes: Floats, piece: Recording) -> tuple[Rotation, bool]:
+        """The rotation, and whether a speed or a tacho guided the search."""
         circumference = np.pi * self.vehicle.wheelset.diameter_mm / 1e3
         guess_hz = None if piece.speed is None else np.abs(piece.speed) / circumference
         rotation = track_rotation(
@@ -114,36 +118,37 @@ class AxleLog:
             rate_hz=piece.rate_hz,
             guess_hz=guess_hz,
             tacho_turns=piece.tacho_turns,
-            correction=self._correction,
+            correction=self.correction,
         )
-        guided = any(
-            known is not None and np.isfinite(known[::cell]).mean() > 0.5
-            for known in (guess_hz, piece.tacho_turns)
-        )
-        believed, doubt = lock.judge_lock(rotation, guided=guided)
-        if not believed:
-            return np.full(len(sound), doubt, object)
+        guides = [guide for guide in (guess_hz, piece.tacho_turns) if guide is not None]
+        return rotation, any(np.isfinite(guide).mean() > 0.5 for guide in guides)
 
-        angle, self._correction = rotation.angle, rotation.correction
-        edges = np.interp(np.arange(len(sound) + 1) * cell / piece.rate_hz, angle.times_s, angle.turns)
-        rows = np.arange(len(rotation.in_step))
-        harmed = np.r_[0, np.cumsum(~sound)]
-        reach = np.clip([np.searchsorted(edges, rows) - 1, np.searchsorted(edges, rows + 2)], 0, len(sound))
-        usable = rotation.in_step & (harmed[reach[1]] == harmed[reach[0]])
-        if usable.sum() < lock.FEWEST_TURNS - 2:
-            return np.full(len(sound), lock.TOO_SHORT, object)
-        native_rate_hz = min(wheel.channel.native_rate_hz or piece.rate_hz for wheel in wheels)
-        readings = read_wheels(
-            boxes, piece.rate_hz, angle, usable, self.vehicle, native_rate_hz=native_rate_hz
+    def _note_rotation(self, rotation: Rotation, piece: Recording, followed: Bools, step: int) -> None:
+        times_s = np.arange(len(followed)) * step / piece.rate_hz
+        rates = np.where(
+            followed, np.interp(times_s, rotation.angle.times_s, rotation.angle.rotation_hz), np.nan
         )
-        for wheel, reading in zip(wheels, readings, strict=True):
-            placed = replace(reading, span_times_s=reading.span_times_s + piece.offset_s)
-            (wheel.unconfirmed if doubt else wheel.confirmed).append(placed)
-        followed = rotation.in_step[np.clip(edges[:-1] - 0.5, 0, len(rows) - 1).astype(int)]
-        times_s = np.arange(0, len(sound), 5) * cell / piece.rate_hz
-        rates = np.where(followed[::5], np.interp(times_s, angle.times_s, angle.rotation_hz), np.nan)
         self.rotation.append(np.array([times_s + piece.offset_s, rates], np.float32))
         if piece.speed is not None:
-            rolled = np.abs(piece.speed[:: 5 * cell]) / (np.pi * rates)
-            self._diameters += [float(np.nanmedian(rolled))] if np.isfinite(rolled).any() else []
-        return np.where(followed, "", lock.OUT_OF_STEP).astype(object)
+            rolled = np.abs(piece.speed[::step]) / (np.pi * rates)
+            if np.isfinite(rolled).any():
+                self._diameters.append(float(np.nanmedian(rolled)))
+
+
+def tracked_speed(axles: list[AxleLog], times_s: Floats) -> Floats:
+    """The best tracked axle's rotation, as speed on the nominal diameter."""
+    tracked = max(axles, key=lambda axle: len(axle.rotation), default=None)
+    if tracked is None or not tracked.rotation:
+        return np.full(len(times_s), np.nan)
+    within = [span for span in tracked.rotation if span[0, -1] + 1 >= times_s[0]] or tracked.rotation[-1:]
+    ends = [np.array([[span[0, 0] - 0.1, span[0, -1] + 0.5], [np.nan, np.nan]]) for span in within]
+    spans = [np.hstack([end[:, :1], span, end[:, 1:]]) for end, span in zip(ends, within, strict=True)]
+    at_s, rotation_hz = np.hstack(spans)
+    return np.interp(times_s, at_s, rotation_hz) * np.pi * tracked.vehicle.wheelset.diameter_mm / 1e3
+
+
+def _unharmed_rows(sound: Bools, edges: Floats, n_rows: int) -> Bools:
+    """Whether the two turns of each row miss every damaged cell. `edges` is the angle where each cell begins."""
+    rows, harmed = np.arange(n_rows), np.r_[0, np.cumsum(~sound)]
+    first, stop = np.clip([np.searchsorted(edges, rows) - 1, np.searchsorted(edges, rows + 2)], 0, len(sound))
+    return harmed[stop] == harmed[first]

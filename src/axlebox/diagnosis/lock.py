@@ -12,8 +12,8 @@ FEW_LINES = (
     "Too few orders show to confirm the rotation, so their numbers rest on the speed and diameter given."
 )
 
-# Alignment makes some lines out of pure noise: it reaches an evidence of about 15, and one line of 50.
-_MANY_LINES = 24.0
+# Alignment makes some lines out of pure noise: it reaches an evidence of about 6, and one line of 50.
+_MANY_LINES = 12.0
 _STRONG_LINE = 100.0
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from axlebox.arrays import Floats
-from axlebox.diagnosis.axle_log import AxleLog, WheelLog
+from axlebox.diagnosis.axle_log import AxleLog, tracked_speed
 from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
 from axlebox.diagnosis.roundness.gauge import SPECTRUM_TURNS, Reading
 from axlebox.diagnosis.roundness.outline import level_db
+from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.recording import Recording
 
 _MOST_POINTS = 1200
@@ -48,20 +49,7 @@ class Overview:
             for axle in axles
             for wheel in axle.wheels
         }
-        return Evidence(times_s, logged_speed, _tracked_speed(axles, times_s), wheels)
-
-
-def _tracked_speed(axles: list[AxleLog], times_s: Floats) -> Floats:
-    """The best tracked axle's rotation, as speed on the nominal diameter."""
-    tracked = max(axles, key=lambda axle: len(axle.rotation), default=None)
-    if tracked is None or not tracked.rotation:
-        return np.full(len(times_s), np.nan)
-    ends = [np.array([[span[0, 0] - 0.1, span[0, -1] + 0.5], [np.nan, np.nan]]) for span in tracked.rotation]
-    spans = [
-        np.hstack([end[:, :1], span, end[:, 1:]]) for end, span in zip(ends, tracked.rotation, strict=True)
-    ]
-    at_s, rotation_hz = np.hstack(spans)
-    return np.interp(times_s, at_s, rotation_hz) * np.pi * tracked.vehicle.wheelset.diameter_mm / 1e3
+        return Evidence(times_s, logged_speed, tracked_speed(axles, times_s), wheels)
 
 
 def _wheel_evidence(wheel: WheelLog, reading: Reading | None, signal_range: Floats) -> WheelEvidence:

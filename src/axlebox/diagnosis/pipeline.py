@@ -3,20 +3,27 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from axlebox import io
-from axlebox.diagnosis.axle_log import AxleLog, WheelLog
+from axlebox.diagnosis.axle_log import AxleLog
 from axlebox.diagnosis.blocks import blocks_of
 from axlebox.diagnosis.checks import check_block
+from axlebox.diagnosis.opinions import OpinionLog
 from axlebox.diagnosis.overview import Overview
 from axlebox.diagnosis.results import Diagnosis, WheelMeasurement
 from axlebox.diagnosis.roundness.combining import combine
+from axlebox.diagnosis.roundness.gauge import Reading
 from axlebox.diagnosis.roundness.outline import describe
 from axlebox.diagnosis.verdict import judge_wheel
+from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.errors import InputError
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle, load_vehicle
+
+if TYPE_CHECKING:
+    from axlebox.methods import Model
 
 Source = Recording | str | Path | Sequence[str | Path]
 
@@ -28,6 +35,7 @@ def diagnose(
     vehicle: Vehicle | str | Path = "metro",
     setup: io.Setup | None = None,
     *,
+    classifier: "Model | None" = None,
     progress: Progress = silent,
 ) -> Diagnosis:
     """Measure every wheel that has a vertical sensor, and judge it against the vehicle's limits.
@@ -39,11 +47,13 @@ def diagnose(
     vehicle : Vehicle, preset name or TOML file
     setup : Setup, optional
         How to read files that do not state their rate, unit or channels.
+    classifier : Model, optional
+        Its opinion of a wheel can raise `watch`, and nothing else.
 
     Examples
     --------
     >>> from axlebox.simulate import simulate
-    >>> run = simulate(duration_s=15, wheels={"1L": {"polygons": [{"order": 9, "amplitude_mm": 0.15}]}})
+    >>> run = simulate(duration_s=30, wheels={"1L": {"polygons": [{"order": 9, "amplitude_mm": 0.15}]}})
     >>> [(wheel.wheel, wheel.state) for wheel in diagnose(run.recording).wheels]
     [('1L', 'action'), ('1R', 'ok')]
     """
@@ -51,37 +61,51 @@ def diagnose(
     blocks = _blocks(source, setup, progress)
     first = next(blocks)
     axles = _axle_logs(first, vehicle)
-    wheels = [wheel for axle in axles for wheel in axle.wheels]
-    overview = Overview([wheel.channel.name for wheel in wheels])
+    overview = Overview([wheel.channel.name for axle in axles for wheel in axle.wheels])
+    opinions = OpinionLog(classifier) if classifier else None
     notes: dict[str, None] = {}
     for block in chain([first], blocks):
         checked = check_block(block, overview.names, io.find_damage(block))
+        correction = None
         for axle in axles:
+            # All axles share the speed signal's faults, so one that has found them saves the next a search.
+            axle.correction = axle.correction or correction
             axle.add(block, checked)
+            correction = axle.correction or correction
+        if opinions:
+            opinions.add(block)
         overview.add(block)
         notes |= dict.fromkeys(block.notes)
 
-    readings = {wheel.name: combine(wheel.readings) for wheel in wheels if wheel.readings}
+    readings = {
+        wheel.name: combine(wheel.readings) for axle in axles for wheel in axle.wheels if wheel.readings
+    }
     measurements = [
-        (
-            describe(wheel.name, readings[wheel.name], vehicle.wheelset.diameter_mm / 2e3)
-            if wheel.readings
-            else WheelMeasurement(wheel=wheel.name)
-        ).model_copy(update={"obstacles": wheel.obstacles(), "diameter_mm": axle.diameter_mm})
-        for axle in axles
-        for wheel in axle.wheels
+        _measurement(wheel, readings.get(wheel.name), axle) for axle in axles for wheel in axle.wheels
     ]
     return Diagnosis(
         file=first.source,
         rate_hz=first.rate_hz,
         duration_s=round(block.offset_s + block.duration_s - first.offset_s, 6),
+        start=first.start,
         origin=first.origin,
         vehicle=vehicle.name,
-        wheels=tuple(judge_wheel(measurement, vehicle.limits) for measurement in measurements),
+        wheels=tuple(
+            judge_wheel(one, vehicle.limits, opinions.opinion(one.wheel) if opinions else None)
+            for one in measurements
+        ),
         wheelsets=(),
         limits=vehicle.limits,
         notes=tuple(notes),
         evidence=overview.evidence(axles, readings),
+    )
+
+
+def _measurement(wheel: WheelLog, reading: Reading | None, axle: AxleLog) -> WheelMeasurement:
+    if reading is None:
+        return WheelMeasurement(wheel=wheel.name, obstacles=wheel.obstacles())
+    return describe(wheel.name, reading, axle.radius).model_copy(
+        update={"obstacles": wheel.obstacles(), "diameter_mm": axle.diameter_mm}
     )
 
 

@@ -1,5 +1,6 @@
 """What a diagnosis finds. Measurements stand apart from verdicts, so that new limits can judge old runs."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -98,6 +99,7 @@ class Diagnosis(Result):
     file: str
     rate_hz: float
     duration_s: float
+    start: datetime | None = None
     origin: Origin
     vehicle: str
     wheels: tuple[Wheel, ...]
@@ -108,8 +110,10 @@ class Diagnosis(Result):
 
     @property
     def state(self) -> State:
-        """The worst state of any wheel or wheelset."""
-        states = [wheel.state for wheel in self.wheels] + [wheelset.state for wheelset in self.wheelsets]
+        """The worst state of any wheel, or of a wheelset that needs gauging. No model can clear a wheelset."""
+        states = [wheel.state for wheel in self.wheels] + [
+            one.state for one in self.wheelsets if one.state != "unassessed"
+        ]
         return min(states, key=WORST_FIRST.index, default="unassessed")
 
     def rows(self) -> list[dict[str, Any]]:

@@ -100,6 +100,8 @@ def _doubts(wheel: WheelMeasurement, limits: Limits) -> Iterator[Finding]:
         > (wheel.runout_mm or 0)
     ):
         yield "unassessed", f"Run-out could be up to {wheel.runout_interval_mm[1]:.2f} mm. Record for longer."
+    if wheel.smallest_flat_mm is None or wheel.smallest_flat_mm > limits.flat_length_mm.action:
+        yield "unassessed", "A flat at the limit could hide. Sample at 2 kHz or more."
     hidden = [
         str(order.order)
         for order in wheel.orders[limits.lowest_order - 1 :]

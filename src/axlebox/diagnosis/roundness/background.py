@@ -42,14 +42,16 @@ class Background:
     weight: Floats
 
     @classmethod
-    def measure(cls, grid: AngleGrid, angle: Angle, usable: Floats, highest_hz: float) -> list[Self]:
-        """One background for each signal of `grid`. `usable` (n_turns,) marks the turns to count."""
+    def measure(cls, grid: AngleGrid, angle: Angle, merit: Floats, highest_hz: float) -> list[Self]:
+        """One background for each signal of `grid`. `merit` (n_turns - 1,) is each row's weight, up to 1."""
         rates = angle.rate_at(np.arange(grid.n_turns + 1.0))
         window = 8 if np.median(np.abs(np.log(rates[8:] / rates[:-8]))) < 1.5 * STEP else 4
         orders, squared = grid.spectra(window)
         starts = np.arange(squared.shape[1]) * (window // 2)
         smear = np.abs(np.log(rates[starts + window] / rates[starts])) / STEP
-        trust = np.array([usable[start : start + window].all() for start in starts]) / (1 + (smear / 3) ** 2)
+        trust = np.array([merit[start : start + window - 1].min() for start in starts]) / (
+            1 + (smear / 3) ** 2
+        )
         # A Hann window confines each of the wheel's lines to three bins.
         between = np.isin(np.arange(len(orders)) % window, range(2, window - 1))
         between &= (orders >= _ORDERS[0]) & (orders <= _ORDERS[-1])

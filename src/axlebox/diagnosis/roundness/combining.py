@@ -41,6 +41,7 @@ def combine(readings: list[Reading]) -> Reading:
         doubt=(share * doubt).sum(axis=0),
         flats=_confirmed_flats(aligned),
         smallest_flat=float(np.median(shown)) if shown else None,
+        rail_um=float(np.median([reading.rail_um for reading in readings])),
         turns=int(turns.sum()),
         rotation_hz=float(turns.sum() / (turns / [reading.rotation_hz for reading in readings]).sum()),
         span_times_s=np.concatenate([reading.span_times_s for reading in readings]),

@@ -13,11 +13,15 @@ from axlebox.jit import kernel
 from axlebox.mechanics.axle_response import Seat, contact_stiffness, rail_receptance
 from axlebox.vehicle.description import Wheelset
 
-_LENGTHS = np.geomspace(0.009, 0.16, 49)
+_LENGTHS = np.geomspace(0.009, 0.16, 73)
 _SHORTEST = 0.013  # Below this a dip is no deeper than ordinary roughness.
 _POINTS = 1024
 _FOUND = 17.0  # Chance passes this score about once in 50,000 wheels.
 _MOST_FLATS = 8
+_ECHO = 0.3  # What is left of a fitted flat can pass for another of this share of its length.
+_SHORTEST_LATER = 0.016
+_TOLERANCE = 0.1  # Fits whose costs differ by less than this share are about as good.
+_PATCH = 0.016  # The contact patch evens out waves shorter than this [m].
 _RAIL_MASS = 45.0  # The part of the rail that moves with a blow [kg].
 _RAIL_RADIATION = 100e3  # Damping by the waves that leave along the rail [N·s/m].
 
@@ -49,9 +53,10 @@ class FlatShapes:
     speed: float
 
     @classmethod
-    def on(cls, seat: Seat, wheelset: Wheelset, rotation_hz: float, n_orders: int) -> "FlatShapes":
-        radius, load = wheelset.diameter_mm / 2e3, wheelset.axle_load / 2
-        circumference = 2 * np.pi * radius
+    def on(
+        cls, seat: Seat, wheelset: Wheelset, radius: float, rotation_hz: float, n_orders: int
+    ) -> "FlatShapes":
+        load, circumference = wheelset.axle_load / 2, 2 * np.pi * radius
         dips = np.pad(_centre_dips(radius), ((0, 0), (0, _POINTS // 8)))
         track = 1 / rail_receptance(np.array([20.0]), seat)[0]
         damping = track.imag / (2 * np.pi * 20) + _RAIL_RADIATION
@@ -59,7 +64,7 @@ class FlatShapes:
         step_s = 1 / (rotation_hz * _POINTS)
         _felt_dips(dips, step_s, load, contact, wheelset.mass / 2, track.real, damping)
         numbers = np.arange(1, n_orders + 1)
-        patch = 1 / (1 + (numbers / circumference * 0.016) ** 2)  # The contact patch evens out shorter waves.
+        patch = 1 / (1 + (numbers / circumference * _PATCH) ** 2)
         centred = np.exp(2j * np.pi * numbers / 16) * patch * (-2e6 / _POINTS)
         orders = fft.rfft(dips, _POINTS)[:, 1 : n_orders + 1] * centred
         return cls(orders.reshape(2, len(_LENGTHS), n_orders), circumference, rotation_hz * circumference)
@@ -69,19 +74,25 @@ class FlatShapes:
         known = np.isfinite(noise)
         rest, found = orders * known, list[FoundFlat]()
         searched = np.ones(_POINTS, bool)
-        while len(found) < _MOST_FLATS:
+        while True:
             level = _local_level(rest, noise)
             scores = self._scores(rest, level) * searched
-            if scores.max() < _FOUND:
+            if scores.max() < _FOUND or len(found) == _MOST_FLATS:
                 break
-            flat = self._fit(rest, level, noise, int(scores.argmax()))
-            if flat.length < _SHORTEST or any(flat.length < 0.4 * other.length for other in found):
+            flat = self._fit(rest, noise, int(scores.argmax()))
+            if flat.length < max(
+                [_SHORTEST, *(max(_ECHO * other.length, _SHORTEST_LATER) for other in found)]
+            ):
                 break
             found.append(flat)
             rest = rest - flat.felt * known
             # The landing rings on for some milliseconds, and no model gets all of that right.
             behind = ((np.arange(_POINTS) / _POINTS - flat.turns + 0.5) % 1 - 0.5) * self.circumference
             searched &= (behind < -flat.length - 0.02) | (behind > flat.length + 0.02 + 0.004 * self.speed)
+        # Each flat was first fitted with the later ones still in the way.
+        for index, flat in enumerate(found if len(found) > 1 else []):
+            found[index] = self._fit(rest + flat.felt * known, noise, round(flat.turns * _POINTS))
+            rest = rest + (flat.felt - found[index].felt) * known
         expected = np.minimum(power(self.orders) / level, 2).sum(axis=-1).min(axis=0)
         shown = _LENGTHS[expected > 1.3 * _FOUND]
         return found, max(float(shown[0]), _SHORTEST) if len(shown) else None
@@ -89,14 +100,14 @@ class FlatShapes:
     def _scores(self, orders: Complexes, level: Floats) -> Floats:
         """At each angle, the best matched filter's power over chance. No single order can make it large."""
         white = orders / np.sqrt(np.maximum(level, power(orders) / 2.5))
-        shapes = self.orders[:, 4::4].reshape(-1, len(orders)) / np.sqrt(level)
+        shapes = self.orders[:, 6::6].reshape(-1, len(orders)) / np.sqrt(level)
         shapes /= np.maximum(np.abs(shapes), np.abs(shapes).max(axis=1, keepdims=True) / 3 + 1e-20)
         matched = fft.ifft(np.pad(shapes.conj() * white, ((0, 0), (1, 0))), _POINTS, norm="forward")
         return (power(matched) / (power(shapes) @ power(white) + 1e-20)[:, None]).max(axis=0)
 
-    def _fit(self, orders: Complexes, level: Floats, noise: Floats, near: int) -> FoundFlat:
+    def _fit(self, orders: Complexes, noise: Floats, near: int) -> FoundFlat:
         turns = (near + np.arange(-24, 12, 0.5)) / _POINTS
-        known = np.isfinite(noise)
+        known, level = np.isfinite(noise), _local_level(orders, noise)
         shifts = np.exp(-2j * np.pi * np.outer(turns, np.arange(1, len(orders) + 1)))
         seen = (orders * shifts.conj())[:, known].astype(np.complex64)
         # Long waves carry a flat's volume, and the response is surest there; its faint short waves must not rule.
@@ -105,10 +116,14 @@ class FlatShapes:
         cost = np.log1p(power(seen - shapes) / scale) @ (1 / (np.flatnonzero(known) + 20)).astype(np.float32)
         rounded, length, place = np.unravel_index(cost.argmin(), cost.shape)
         felt = self.orders[rounded, length] * shifts[place]
-        return FoundFlat(float(_LENGTHS[length]), float(turns[place] % 1), bool(rounded), felt)
+        # A fresh flat feels much like a rounded one a fifth longer, so the length leans on both shapes.
+        by_length = cost.min(axis=2)
+        odds = np.exp((cost.min() - by_length.min(axis=1)) / (_TOLERANCE * cost.min()))
+        likeliest = np.exp(np.average(np.log(_LENGTHS[by_length.argmin(axis=1)]), weights=odds))
+        return FoundFlat(float(likeliest), float(turns[place] % 1), bool(rounded), felt)
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=32)
 def _centre_dips(radius: float) -> Floats:
     """How far the centre of a slow wheel sinks over each flat: it rests on whichever point reaches lowest."""
     step = 2 * np.pi * radius / _POINTS

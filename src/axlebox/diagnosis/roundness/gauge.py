@@ -37,6 +37,7 @@ class Reading:
     `noise` is the variance that longer running would remove, and is infinite for an unknown order. `doubt` is the
     relative variance of the amplitude that it would not: the track's response. `spans` holds the amplitudes
     through the stretch, at `span_times_s`, and `spectrum` the acceleration's power in sixteenths of an order.
+    `rail_um` is the rail's own unevenness over one turn, in the long waves that any axle follows.
     """
 
     orders: Complexes
@@ -44,6 +45,7 @@ class Reading:
     doubt: Floats
     flats: tuple[FoundFlat, ...]
     smallest_flat: float | None
+    rail_um: float
     turns: int
     rotation_hz: float
     span_times_s: Floats
@@ -52,7 +54,14 @@ class Reading:
 
 
 def read_wheels(
-    boxes: Floats, rate_hz: float, angle: Angle, usable: Bools, vehicle: Vehicle, *, native_rate_hz: float
+    boxes: Floats,
+    rate_hz: float,
+    angle: Angle,
+    usable: Bools,
+    vehicle: Vehicle,
+    *,
+    native_rate_hz: float,
+    radius: float,
 ) -> list[Reading]:
     """Measure the wheel under each of `boxes`: one, or left and right. `usable` marks the rows that count."""
     grid = AngleGrid.of(boxes, angle.sampled(boxes.shape[1], rate_hz), _POINTS)
@@ -60,8 +69,6 @@ def read_wheels(
         grid if len(boxes) == 1 else AngleGrid(np.tensordot(_SIDES.astype(np.float32) / 2, grid.values, 1))
     )
     highest_hz = min(PASSBAND * native_rate_hz, _HIGHEST_HZ)
-    whole_turns = np.r_[usable, True] & np.r_[True, usable]
-    response = identify_track(Background.measure(modes, angle, whole_turns, highest_hz), vehicle.wheelset)
 
     centres = np.arange(1.0, grid.n_turns)
     rates = angle.rate_at(centres)
@@ -70,16 +77,20 @@ def read_wheels(
     to_microns = -1e6 / (2 * np.pi * frequency_hz) ** 2 * _calibration(vehicle, frequency_hz)
     accelerations = modes.by_turn()
     softening = _softening(accelerations, frequency_hz, vehicle)
+    merit = 1 / (1 + (softening / _HARMLESS_SOFTENING) ** 2)
+    response = identify_track(
+        Background.measure(modes, angle, usable * merit / merit.max(), highest_hz), vehicle.wheelset
+    )
     rows = accelerations * (to_microns / response.at(frequency_hz)).astype(np.complex64)
     rows = _realigned(rows, trust, angle)
     sides = rows if len(boxes) == 1 else np.tensordot(_SIDES.astype(np.float32), rows, 1)
-    average = robust_average(sides, trust, 1 / (1 + (softening / _HARMLESS_SOFTENING) ** 2))
+    average = robust_average(sides, trust, merit)
     noise, doubt = _uncertainty(average, response, frequency_hz)
     doubt = doubt + (softening @ average.weight) ** 2 * (frequency_hz.mean(axis=0) > _RESONANCE_HZ)
 
     rotation_hz = float(usable.sum() / (1 / rates[usable]).sum())
     shapes = FlatShapes.on(
-        response.seat, vehicle.wheelset, float(np.median(rates[usable])), grid.highest_order
+        response.seat, vehicle.wheelset, radius, float(np.median(rates[usable])), grid.highest_order
     )
     flats = [shapes.find(*wheel) for wheel in zip(average.mean, average.noise, strict=True)]
     starts = np.arange(0, max(len(centres) - _TURNS_A_SPAN // 2, 1), _TURNS_A_SPAN)
@@ -87,6 +98,7 @@ def read_wheels(
     spans = np.abs(np.add.reduceat((average.weight * sides)[..., :N_ORDERS], starts, axis=1))
     spans /= np.where(share > 0, share, np.nan)
     spectra = grid.spectra(SPECTRUM_TURNS)[1][..., : N_ORDERS * SPECTRUM_TURNS + SPECTRUM_TURNS // 2]
+    rail = np.diff(sides[:, usable, 1:4], axis=1)
     return [
         Reading(
             orders=average.mean[side],
@@ -94,6 +106,7 @@ def read_wheels(
             doubt=doubt[side],
             flats=tuple(flat for flat in flats[side][0] if not _is_echo(flat, flats[-1 - side][0])),
             smallest_flat=flats[side][1],
+            rail_um=float(np.median(np.abs(rail[side]))),
             turns=int(usable.sum()),
             rotation_hz=rotation_hz,
             span_times_s=angle.time_of(starts + _TURNS_A_SPAN / 2),
@@ -157,6 +170,6 @@ def _uncertainty(average: Average, response: TrackResponse, frequency_hz: Floats
 def _is_echo(flat: FoundFlat, across: list[FoundFlat]) -> bool:
     """A blow on the other wheel reaches this box through the axle, at the same angle and far weaker."""
     return any(
-        flat.length < 0.62 * other.length and abs((flat.turns - other.turns + 0.5) % 1 - 0.5) < 0.06
+        flat.length < 0.62 * other.length and abs((flat.turns - other.turns + 0.5) % 1 - 0.5) < 0.025
         for other in across
     )

@@ -11,12 +11,12 @@ from axlebox.diagnosis.roundness.background import FREQUENCY_HZ, Background, smo
 from axlebox.diagnosis.roundness.track_model import TrackModel, candidates
 
 _N_STARTS = 4
-# How far the log power may be off the model at these frequencies, and over how wide a band; then the cost of
-# assuming so. Well below the resonance any wheelset follows the rail, but above it a real axle bends.
+# How far the log power may be off the model at these frequencies, and over how wide a band.
+# Well below the resonance any wheelset follows the rail, but above it a real axle bends.
 _DOUBT_HZ = (14, 40, 70, 250, 600)
 _DOUBTS = {
-    "rigid": ((0.03, 0.1, 0.14, 0.17, 0.4), 0.35, 0.0),
-    "bending": ((0.05, 0.25, 0.9, 1.1, 1.3), 0.22, 4.0),
+    "rigid": ((0.03, 0.1, 0.14, 0.17, 0.4), 0.35),
+    "bending": ((0.05, 0.25, 0.9, 1.1, 1.3), 0.22),
 }
 
 
@@ -66,7 +66,7 @@ class Misfit:
         absorbed, reach = self._matrix @ self._root, np.vecmat(self._vector, self._root)
         self.matrix = self._matrix - absorbed @ absorbed.mT
         self.vector = self._vector - np.matvec(absorbed, reach)
-        self._offset = 2 * np.log(np.linalg.diagonal(lower)).sum() - (reach**2).sum() + _DOUBTS[doubt][2]
+        self._offset = 2 * np.log(np.linalg.diagonal(lower)).sum() - (reach**2).sum()
 
     def __call__(self, responses: Floats) -> Floats:
         return ((_apply(self.matrix, responses) - 2 * self.vector) * responses).sum(
@@ -116,7 +116,7 @@ def _descend(misfit: Misfit, model: TrackModel, starts: Floats) -> Fit:
 
 @functools.cache
 def _correction_root(doubt: str) -> Floats:
-    sizes, width, _ = _DOUBTS[doubt]
+    sizes, width = _DOUBTS[doubt]
     size = np.interp(np.log(FREQUENCY_HZ), np.log(_DOUBT_HZ), sizes)
     return np.linalg.cholesky(smooth_kernel(len(FREQUENCY_HZ), 1.0, width)) * size[:, None]
 

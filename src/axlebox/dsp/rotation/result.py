@@ -47,9 +47,9 @@ class Rotation:
     @property
     def is_firm(self) -> bool:
         """Whether no further search could do much better."""
-        return self.multiple == 1 and self.evidence > 45 and self.in_step.mean() > 0.97
+        return self.multiple == 1 and self.evidence > 22 and self.in_step.mean() > 0.97
 
 
 def line_evidence(line_snr: Floats) -> Floats:
-    """What each order adds to the evidence, over all signals."""
-    return np.log(np.clip(line_snr / 4, 1, 25)).sum(axis=0)
+    """What each order adds to the evidence, over all signals. Aligning pure noise makes many faint lines."""
+    return np.log(np.clip(line_snr / 8, 1, 12)).sum(axis=0)

@@ -46,9 +46,9 @@ class Tracker:
         for _ in range(2):
             if found.multiple != 1 and found.angle.turns[-1] * found.multiple >= FEWEST_TURNS:
                 found = self.align(Angle(found.angle.turns * found.multiple))
-        while not found.is_firm and found.evidence > 10:
+        while not found.is_firm and found.evidence > 3:
             wider = self.align(found.angle, drifting=True)
-            if wider.evidence < 1.05 * found.evidence:
+            if wider.evidence < 1.1 * found.evidence:
                 break
             found = wider
         return found
@@ -78,13 +78,13 @@ def _true_multiple(grid: AngleGrid, line_snr: Floats) -> float:
     """A lock on half the rate leaves every other line empty, and one on twice the rate has lines in between."""
     evidence = line_evidence(line_snr)
     for factor in (2, 3):
-        if evidence.sum() > 20 and evidence[factor - 1 :: factor].sum() > 0.85 * evidence.sum():
+        if evidence.sum() > 8 and evidence[factor - 1 :: factor].sum() > 0.85 * evidence.sum():
             return factor
         n_turns = grid.n_turns // factor
         if n_turns >= FEWEST_TURNS // 2:
             slower = grid.values[:, : n_turns * factor].reshape(len(grid.values), n_turns, -1)
             finer = line_evidence(Pattern(AngleGrid(slower).by_turn(), np.ones(n_turns - 1, bool)).line_snr)
             between = finer.sum() - finer[factor - 1 :: factor].sum()
-            if between > max(15, 0.3 * finer.sum()):
+            if between > max(5, 0.3 * finer.sum()):
                 return 1 / factor
     return 1.0

@@ -17,6 +17,7 @@ from axlebox.errors import InputError
 
 _UNGUIDED_HZ = (1.2, 17.0)
 _DELAYS_S = (0.0, 0.5, 1.0, 1.5)
+_USUAL_RATIO = 1.02
 _FAR_FROM_GUESS = (0.7, 1.5)
 # A wheel worn 10% turns 11% faster than its speed suggests, and the speed itself errs.
 _NEAR_GUESS = Search((0.89, 1.16), step_cost=1.0)
@@ -89,7 +90,20 @@ def track_rotation(
             best = max(best, tracker.lock(angle, (fewest, most)), key=lambda rotation: rotation.evidence)
         if best.is_firm:
             return replace(best, correction=guess.correction_to(best.angle) if guess.is_useful else None)
-    return best
+    return _nearest_to_guess(best, guess, tracker) if guess.is_useful else best
+
+
+def _nearest_to_guess(rotation: Rotation, guess: Guess, tracker: Tracker) -> Rotation:
+    """A lone line fits several orders alike. Give it the one that asks least of the speed and the diameter."""
+    strongest = rotation.line_snr.max(axis=0)
+    if (strongest > 30).sum() != 1:
+        return rotation
+    order = int(strongest.argmax()) + 1
+    ratio = rotation.angle.rotation_hz[guess.known].sum() / guess.rotation_hz[guess.known].sum()
+    likeliest = max(round(order * ratio / _USUAL_RATIO), 1)
+    if likeliest == order or rotation.evidence > 6:
+        return rotation
+    return tracker.align(Angle(rotation.angle.turns * order / likeliest))
 
 
 def _from_tacho(tracker: Tracker, turns: Floats) -> Iterator[Angle]:

@@ -1,0 +1,79 @@
+"""`axlebox demo`: the whole product on simulated runs."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from axlebox.cli import console
+from axlebox.cli.diagnose import print_diagnosis
+
+commands = typer.Typer()
+
+_POLYGON = {"polygons": [{"order": 9, "amplitude_mm": 0.12}]}
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, typer.Option(help="Where the runs, report, models and fleet go.")] = Path(
+        "axlebox-demo"
+    ),
+) -> None:
+    """Try Axlebox on simulated runs. Needs no data and no network."""
+    print("Every signal in this demo is simulated.\n")
+    report = _diagnose_two_wheels(folder)
+    _train_both_methods(folder)
+    database = _fill_fleet(folder)
+    print(f"Open the wheel report:  {report}")
+    print(f"Open the fleet:         axlebox fleet serve --db {shlex.quote(database.as_posix())}")
+
+
+def _diagnose_two_wheels(folder: Path) -> Path:
+    from axlebox import diagnosis, report, simulate
+
+    print("1. A metro axle. Its left wheel has a polygon of order 9 and 0.12 mm; its right wheel is sound.")
+    recording = folder / "polygon.csv"
+    simulate.write_run(
+        simulate.simulate(duration_s=40, speed_kmh=60, wheels={"1L": _POLYGON}, seed=1), recording
+    )
+    result = diagnosis.diagnose(recording)
+    print_diagnosis(result)
+    report.write_diagnosis_report(result, folder / "report.html")
+    return folder / "report.html"
+
+
+def _train_both_methods(folder: Path) -> None:
+    from axlebox import methods, simulate
+
+    print("2. Both papers' classifiers, trained on 18 runs and applied to 6 others on fresh track.")
+    cases = simulate.draw_cases("metro", "roundness", 24, duration_s=8, speed_kmh=60, channels=["1L_z"])
+    with console.progress_bar("Simulating") as progress:
+        recordings = []
+        for case in cases:
+            recordings.append(simulate.simulate(case.scenario).recording)
+            progress(len(recordings) / len(cases))
+    labels = [case.label for case in cases]
+    columns = {"Truth": labels[18:]}
+    for method in ("sae-mkl", "kpca-dbn"):
+        model = methods.train(recordings[:18], labels[:18], [str(run) for run in range(18)], method=method)
+        model.save(folder / f"{method}.safetensors")
+        predictions = map(model.predict, recordings[18:])
+        columns[method] = [f"{prediction.label} ({prediction.probability:.0%})" for prediction in predictions]
+    console.print_table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _fill_fleet(folder: Path) -> Path:
+    from axlebox.fleet import Fleet, fill_demo_fleet
+
+    print("3. Five cars over five months. The top of the work list:")
+    database = folder / "fleet.db"
+    with console.progress_bar("Simulating the fleet") as progress:
+        fill_demo_fleet(database, progress=progress)
+    with Fleet(database) as fleet:
+        rows = [
+            (item.vehicle_id, item.wheel, item.state, item.reasons[0])
+            for item in fleet.worklist(limit=4).items
+        ]
+    console.print_table(("Vehicle", "Wheel", "State", "Why"), rows)
+    return database

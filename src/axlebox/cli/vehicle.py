@@ -1,0 +1,61 @@
+"""`axlebox vehicle` and `axlebox calibrate`: making vehicle files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from axlebox.cli import console
+from axlebox.cli.options import vehicle_options, with_options
+from axlebox.cli.reading import reading_options
+from axlebox.errors import InputError
+
+if TYPE_CHECKING:
+    from axlebox.io import Setup
+    from axlebox.vehicle import Vehicle
+
+commands = typer.Typer()
+
+
+@commands.command("vehicle")
+def show_preset(
+    preset: Annotated[str, typer.Argument(help="metro or freight-wagon.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write it to this new file.")] = None,
+) -> None:
+    """Print a vehicle preset with its limits, to edit and pass as --vehicle."""
+    from axlebox import io
+    from axlebox.vehicle import preset_text
+
+    text = preset_text(preset.lower())
+    if output is None:
+        print(text, end="")
+    elif output.exists():
+        raise InputError(f"{output} exists, and may hold your own limits. Choose another name.")
+    else:
+        io.write_text(output, text)
+
+
+@commands.command()
+@with_options(vehicle=vehicle_options, setup=reading_options)
+def calibrate(
+    file: Annotated[Path, typer.Argument(help="A recording at a steady speed.")],
+    roundness: Annotated[Path, typer.Option(help="A gauge's trace of the same wheel.", metavar="TRACE")],
+    vehicle: "Vehicle",
+    setup: "Setup",
+    wheel: Annotated[str | None, typer.Option(help="The gauged wheel, such as 1L.")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The vehicle file to write.")] = Path(
+        "calibrated.toml"
+    ),
+) -> None:
+    """Correct the roundness gauge for one vehicle and line, from a gauged wheel."""
+    import tomli_w
+
+    from axlebox import diagnosis, io
+
+    if output.exists():
+        raise InputError(f"{output} exists, and may hold your own limits. Choose another name with -o.")
+    calibrated = diagnosis.calibrate(file, roundness, vehicle, setup, wheel=wheel)
+    tables = calibrated.model_dump(mode="json", exclude_none=True)
+    io.write_text(output, tomli_w.dumps(tables))
+    print(f"Calibrated on {tables['calibration']['source']}.")
+    console.notice(f"On this line, diagnose with --vehicle {output}")

@@ -1,0 +1,88 @@
+"""Correcting the roundness gauge against a wheel that a depot has measured."""
+
+from pathlib import Path
+
+import numpy as np
+
+from axlebox import io
+from axlebox.diagnosis.pipeline import Source, diagnose
+from axlebox.diagnosis.results import Z90, Wheel
+from axlebox.diagnosis.roundness.outline import level_db
+from axlebox.errors import InputError
+from axlebox.vehicle import Vehicle, load_vehicle
+from axlebox.vehicle.calibration import Calibration
+
+_FEWEST_ORDERS = 3
+_WORST_DIFFERENCE_DB = 9.0
+_QUIETEST_DB = -10.0  # A contact gauge's own noise.
+# The correction is a smooth curve of about this size [dB] and width [natural log of frequency].
+_SIZE_DB, _WIDTH = 3.0, 0.25
+
+
+def calibrate(
+    source: Source,
+    trace: str | Path,
+    vehicle: Vehicle | str | Path = "metro",
+    setup: io.Setup | None = None,
+    *,
+    wheel: str | None = None,
+) -> Vehicle:
+    """The vehicle, with a correction that brings this recording's orders to those of a gauge's `trace`.
+
+    The correction belongs to a frequency, so it holds at other speeds, and fades to nothing away from the
+    frequencies that this wheel's orders passed at. A steady speed gives the sharpest one.
+
+    Parameters
+    ----------
+    trace : file
+        Radius round the same wheel, measured at about the time of the recording.
+    wheel : str, optional
+        Such as "1L". Needed where the recording has several.
+    """
+    vehicle = load_vehicle(vehicle).changed(calibration=None)
+    gauged = io.read_roundness_trace(trace, diameter_mm=vehicle.wheelset.diameter_mm)
+    diagnosis = diagnose(source, vehicle, setup)
+    measured = _chosen(diagnosis.wheels, wheel)
+    even = np.linspace(0, gauged.circumference, 2048, endpoint=False)
+    radius = np.interp(even, gauged.position, gauged.deviation, period=gauged.circumference)
+    true_db = level_db(np.abs(np.fft.rfft(radius)) * (2e6 / len(even)))
+    seen = [order for order in measured.orders if order.significant and true_db[order.order] > _QUIETEST_DB]
+    if len(seen) < _FEWEST_ORDERS:
+        raise InputError(
+            f"Only {len(seen)} orders of wheel {measured.wheel} show in both the recording and the trace, and "
+            f"{_FEWEST_ORDERS} are needed. Record for longer, or gauge a rougher wheel. {' '.join(measured.obstacles)}"
+        )
+    numbers, levels, uncertainties = np.array(
+        [(one.order, one.level_db, one.uncertainty_db) for one in seen]
+    ).T
+    difference = true_db[numbers.astype(int)] - levels
+    if (spread := float(np.sqrt(np.mean(difference**2)))) > _WORST_DIFFERENCE_DB:
+        raise InputError(
+            f"{trace} differs from wheel {measured.wheel} by {spread:.0f} dB RMS, too much for a calibration. "
+            "Check that it is the same wheel, and the units of both files."
+        )
+    at = np.log(numbers * measured.rotation_hz)
+    grid = np.linspace(at.min() - 3 * _WIDTH, at.max() + 3 * _WIDTH, 60)
+    noise = np.diag((uncertainties / Z90) ** 2)
+    correction = _covariance(grid, at) @ np.linalg.solve(_covariance(at, at) + noise, difference)
+    return vehicle.changed(
+        calibration=Calibration(
+            frequency_hz=tuple(np.exp(grid).round(3).tolist()),
+            correction_db=tuple(correction.round(2).tolist()),
+            source=f"{len(seen)} orders of wheel {measured.wheel} in {Path(diagnosis.file).name} "
+            f"({diagnosis.origin} data), which were {spread:.1f} dB RMS from {Path(trace).name}",
+        )
+    )
+
+
+def _covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _SIZE_DB**2 * np.exp(-(((first[:, None] - second) / _WIDTH) ** 2) / 2)
+
+
+def _chosen(wheels: tuple[Wheel, ...], name: str | None) -> Wheel:
+    matching = [wheel for wheel in wheels if name is None or wheel.wheel == name.upper()]
+    if len(matching) != 1:
+        raise InputError(
+            f"Say with --wheel which wheel was gauged: {', '.join(wheel.wheel for wheel in wheels)}."
+        )
+    return matching[0]

@@ -1,0 +1,63 @@
+"""One wheel's readings, and the use made of its signal, gathered block by block."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from axlebox.diagnosis import lock
+from axlebox.diagnosis.checks import STANDSTILL
+from axlebox.diagnosis.evidence import Stretch
+from axlebox.diagnosis.roundness.gauge import Reading
+from axlebox.recording import Channel, Recording
+
+_SMOOTHEST_RAIL_UM = 8.0  # A third of the smoothest track seen, measured or simulated.
+_TOO_QUIET = (
+    "The sensor reads less than any track would shake it. Check its unit, its sensitivity and its mounting."
+)
+
+
+@dataclass
+class WheelLog:
+    """`doubts` keep the wheel from being cleared; `left_out` counts the cells lost to each cause."""
+
+    channel: Channel
+    confirmed: list[Reading] = field(default_factory=list)
+    unconfirmed: list[Reading] = field(default_factory=list)
+    doubts: dict[str, None] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    stretches: list[Stretch] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return str(self.channel.wheel)
+
+    @property
+    def readings(self) -> list[Reading]:
+        """Those on a confirmed rotation, or failing any, those whose order numbers rest on the speed."""
+        return self.confirmed or self.unconfirmed
+
+    def obstacles(self) -> tuple[str, ...]:
+        if self.readings:
+            if np.median([reading.rail_um for reading in self.readings]) < _SMOOTHEST_RAIL_UM:
+                return (*self.doubts, _TOO_QUIET)
+            return tuple(self.doubts) if self.confirmed else (*self.doubts, lock.FEW_LINES)
+        causes = [cause for cause, _ in self.left_out.most_common() if cause != STANDSTILL]
+        if self.left_out[STANDSTILL] > self.left_out.total() / 2:
+            causes.insert(0, STANDSTILL)
+        return (*self.doubts, *causes[:2])
+
+    def note_use(self, excuses: np.ndarray, block: Recording, cell: int) -> None:
+        first = 0
+        for excuse, cells in groupby(excuses):
+            stop = first + len(list(cells))
+            start_s, end_s = (
+                block.offset_s + min(at * cell, block.n_times) / block.rate_hz for at in (first, stop)
+            )
+            if excuse:
+                self.left_out[excuse] += stop - first
+            if self.stretches and self.stretches[-1].left_out_because == (excuse or None):
+                start_s = self.stretches.pop().start_s
+            self.stretches.append(Stretch(start_s, end_s, excuse or None))
+            first = stop

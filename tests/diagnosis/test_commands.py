@@ -1,0 +1,135 @@
+"""`diagnose`, `calibrate` and `vehicle` as a user runs them."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from axlebox import diagnose, io, load_vehicle
+from axlebox.diagnosis.blocks import blocks_of
+from axlebox.simulate import simulate
+from tests.diagnosis.runs import polygonal_run, true_level_db
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("run") / "run.csv"
+    io.write_recording(polygonal_run().recording, path)
+    return path
+
+
+def test_json_has_the_documented_fields(cli, file):
+    [result] = cli("diagnose", file, "--json").json
+    assert (result["file"], result["rate_hz"], result["duration_s"], result["origin"]) == (
+        str(file),
+        2000,
+        24,
+        "simulated",
+    )
+    left = result["wheels"][0]
+    assert left.keys() >= {
+        "wheel",
+        "state",
+        "reasons",
+        "rotation_hz",
+        "runout_mm",
+        "dominant_order",
+        "orders",
+        "flats",
+    }
+    assert left["orders"][8].keys() == {"order", "amplitude_mm", "level_db", "uncertainty_db", "significant"}
+    assert (left["state"], left["dominant_order"]) == ("action", 9)
+
+
+def test_a_bad_file_in_a_batch_costs_only_itself(cli, file, tmp_path):
+    outcome = cli(
+        "diagnose", tmp_path / "absent.csv", file, "--json", "--jobs", 1, "-o", tmp_path / "out.csv"
+    )
+    assert outcome.code == 2
+    assert "absent.csv" in outcome.err
+    assert [result["file"] for result in outcome.json] == [str(file)]
+    assert pl.read_csv(tmp_path / "out.csv")["state"].to_list()[:2] == ["action", "ok"]
+
+
+@pytest.mark.parametrize("option", ["--report", "--output"])
+def test_no_output_overwrites_the_input(cli, file, option):
+    before = file.read_bytes()
+    assert cli("diagnose", file, option, file).code == 2
+    assert file.read_bytes() == before
+
+
+def test_edited_limits_change_the_verdict(cli, file, tmp_path):
+    path = tmp_path / "ours.toml"
+    assert cli("vehicle", "metro", "-o", path).code == 0
+    path.write_text(path.read_text().replace("action = 35", "action = 45"))
+    assert cli("diagnose", file, "--vehicle", path, "--json").json[0]["wheels"][0]["state"] == "watch"
+    assert cli("vehicle", "metro", "-o", path).code == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('preset = "metro"\n[limits.runout_mm]\nwatch = 2', "must not be above action"),
+        ('preset = "metro"\n[wheelset]\ndiametre_mm = 800', "diametre_mm"),
+        ('preset = "tram"', "freight-wagon"),
+        ("wheelset = [", "not UTF-8 TOML"),
+    ],
+)
+def test_a_bad_vehicle_file_names_the_cause(cli, file, tmp_path, text, words):
+    (tmp_path / "bad.toml").write_text(text)
+    outcome = cli("diagnose", file, "--vehicle", tmp_path / "bad.toml")
+    assert outcome.code == 2
+    assert words in outcome.err
+
+
+def test_pieces_of_any_size_give_the_same_blocks_and_result(tmp_path):
+    recording = polygonal_run().recording
+    long = replace(recording, samples=np.tile(recording.samples, 5), speed=np.tile(recording.speed, 5))
+    pieces = [long.cut(first, first + 17_001) for first in range(0, long.n_times, 17_001)]
+    for whole, joined in zip(blocks_of([long]), blocks_of(pieces), strict=True):
+        np.testing.assert_array_equal(whole.samples, joined.samples)
+        assert whole.offset_s == pytest.approx(joined.offset_s)
+    io.write_recording(long, tmp_path / "long.parquet")
+    assert diagnose(tmp_path / "long.parquet").wheels == diagnose(io.read(tmp_path / "long.parquet")).wheels
+
+
+def test_calibration_on_one_wheel_corrects_another_at_another_speed(cli, tmp_path):
+    def run(seed, speed_kmh):
+        channels = {name: {"gain": 0.6} for name in ("1L_z", "1R_z")}
+        return simulate(
+            duration_s=30,
+            speed_kmh=speed_kmh,
+            wheels={"1L": {"roughness_db": 16}},
+            channels=channels,
+            seed=seed,
+        )
+
+    recording, truth = run(1, 60)
+    io.write_recording(recording, tmp_path / "run.csv")
+    shape = truth.wheels["1L"]
+    position_mm = np.arange(len(shape.outline)) / len(shape.outline) * np.pi * shape.diameter * 1e3
+    pl.DataFrame({"position [mm]": position_mm, "radius [um]": shape.outline * 1e6}).write_csv(
+        tmp_path / "trace.csv"
+    )
+    arguments = [
+        "calibrate",
+        tmp_path / "run.csv",
+        "--roundness",
+        tmp_path / "trace.csv",
+        "-o",
+        tmp_path / "line.toml",
+    ]
+    assert "--wheel" in cli(*arguments).err
+    assert cli(*arguments, "--wheel", "1l").code == 0
+
+    recording, truth = run(2, 50)
+
+    def bias_db(vehicle):
+        orders = diagnose(recording, vehicle).wheels[0].orders[4:25]
+        return np.median(
+            [one.level_db - true_level_db(truth, "1L", one.order) for one in orders if one.significant]
+        )
+
+    assert bias_db("metro") == pytest.approx(-4.4, abs=1.2)
+    assert bias_db(load_vehicle(tmp_path / "line.toml")) == pytest.approx(0, abs=1)

@@ -1,0 +1,81 @@
+"""The rules from measurement to state, on measurements written by hand."""
+
+import pytest
+
+from axlebox import load_vehicle
+from axlebox.diagnosis import judge_wheel, judge_wheelset
+from axlebox.diagnosis.results import Flat, Opinion, Order, WheelMeasurement, WheelsetMeasurement
+
+LIMITS = load_vehicle("metro").limits
+
+
+def order(number, level_db, uncertainty_db=1.0, significant=True):
+    amplitude_mm = 2**0.5 * 10 ** (level_db / 20 - 3)
+    return Order(
+        order=number,
+        amplitude_mm=amplitude_mm,
+        level_db=level_db,
+        uncertainty_db=uncertainty_db,
+        significant=significant,
+    )
+
+
+def wheel(*special, runout_mm=0.1, **fields):
+    orders = {number: order(number, 0) for number in range(1, 41)} | {one.order: one for one in special}
+    usual = {"runout_interval_mm": (0.9 * runout_mm, 1.1 * runout_mm), "smallest_flat_mm": 15}
+    return WheelMeasurement(wheel="1L", runout_mm=runout_mm, orders=tuple(orders.values()), **usual | fields)
+
+
+@pytest.mark.parametrize(
+    ("measurement", "state", "words"),
+    [
+        (wheel(), "ok", "inside the limits"),
+        (wheel(order(4, 40)), "ok", "inside the limits"),
+        (wheel(order(5, 25)), "watch", "order 5"),
+        (wheel(order(18, 35)), "action", "action limit of 35 dB"),
+        (wheel(runout_mm=0.3), "watch", "Run-out is 0.30 mm"),
+        (wheel(runout_mm=0.5), "action", "action limit of 0.5 mm"),
+        (wheel(flats=[Flat(length_mm=14, angle_deg=0)]), "watch", "14 mm"),
+        (wheel(flats=[Flat(length_mm=45, angle_deg=0)]), "action", "action limit of 40 mm"),
+        (wheel(order(7, 20, 6, significant=False)), "unassessed", "hide in order 7"),
+        (wheel(Order(order=25)), "unassessed", "hide in order 25"),
+        (wheel(Order(order=26)), "ok", "inside the limits"),
+        (wheel(runout_interval_mm=(0.05, 0.55)), "unassessed", "could be up to 0.55"),
+        (wheel(smallest_flat_mm=50), "unassessed", "flat at the limit"),
+        (wheel(obstacles=["Dead."]), "unassessed", "Dead."),
+        (wheel(order(9, 36), obstacles=["Clips."]), "action", "order 9"),
+        (WheelMeasurement(wheel="1L"), "unassessed", "could not be measured"),
+    ],
+)
+def test_state_and_first_reason(measurement, state, words):
+    judged = judge_wheel(measurement, LIMITS)
+    assert judged.state == state
+    assert words in judged.reasons[0]
+
+
+def test_the_dominant_order_stands_highest_against_its_own_limit():
+    assert judge_wheel(wheel(order(1, 36), order(12, 24)), LIMITS).dominant_order == 12
+    assert judge_wheel(wheel(order(1, 42), order(12, 24)), LIMITS).dominant_order == 1
+
+
+@pytest.mark.parametrize("is_fault", [True, False])
+def test_a_classifier_can_raise_watch_and_nothing_else(is_fault):
+    opinion = Opinion(label="any", probability=1, is_fault=is_fault, trained_on="simulated")
+    judged = [
+        judge_wheel(one, LIMITS, opinion).state
+        for one in (wheel(), wheel(obstacles=["No."]), wheel(order(9, 40)))
+    ]
+    assert judged == (["watch", "watch", "action"] if is_fault else ["ok", "unassessed", "action"])
+
+
+@pytest.mark.parametrize(
+    ("difference", "spread", "state"), [(0, 0.2, "unassessed"), (-4, 0.5, "watch"), (1.2, 2, "unassessed")]
+)
+def test_a_wheelset_is_neither_cleared_nor_condemned_by_a_model(difference, spread, state):
+    interval = difference - spread, difference + spread
+    measured = WheelsetMeasurement(
+        axle=1, diameter_difference_mm=difference, interval_mm=interval, trained_on="simulated"
+    )
+    judged = judge_wheelset(measured, LIMITS)
+    assert judged.state == state
+    assert "simulated" in judged.reasons[0]
