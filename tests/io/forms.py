@@ -201,7 +201,13 @@ def _reheaded(run, header, separator=","):
 
 
 def _german(run):
-    return run.text(";").replace(".", ",").replace("m/s2", "m/s²").replace("\n", "\r\n")
+    return (
+        run.text(";")
+        .replace(".", ",")
+        .replace("m/s2", "m/s²")
+        .replace("speed", "Geschwindigkeit")
+        .replace("\n", "\r\n")
+    )
 
 
 def _clocked(run, form):

@@ -56,6 +56,7 @@ def test_pitfall_18_counts_and_volts_need_their_sensitivity(csv):
             "not an acceleration",
         ),
         ("time_s,1L_z\n0,0.5 g\n0.001,1 g\n", {}, 'text such as "1 g"'),
+        ("".join(f"{n / 8},0.5\n" for n in range(40)), {"rate_hz": 8, "unit": "g"}, '"column1=s"'),
         ("time_s,1L_z [g]\n", {}, "no table of numbers"),
     ],
 )
@@ -105,6 +106,24 @@ def test_a_bad_first_row_or_a_garbled_row_is_a_gap_not_a_shift(csv):
     assert (first.names, np.isnan(first.samples[1]).tolist()) == (("1L_z", "1R_z"), [True, False, False])
     garbled = io.read(csv("1L_z [g]\n1.5\n# paused\n\n2.5\nx@!\n3.5\nEnd\n"), rate_hz=1e3)
     assert np.isnan(garbled.samples[0]).tolist() == [False, False, True, False]
+
+
+def test_a_decimal_comma_that_first_shows_far_down_is_one(csv):
+    path = csv("1L_z [m/s2];1R_z [m/s2]\n" + "0;0\n" * 80_000 + "1,234;0\n")
+    assert io.read(path, rate_hz=1e3).samples[0, -1] == 1.234
+
+
+def test_a_sensor_that_logged_only_text_is_not_forgotten(csv):
+    recording = io.read(csv(",1L_z [g],1R_z [g]\n0,1.5,ERR\n1,2.5,ERR\n"), rate_hz=1e3)
+    assert [found[:2] for found in io.find_damage(recording)] == [("1R_z", "gap")]
+
+
+@pytest.mark.parametrize("filler", [" ", "1", "([", ":", "_"])
+def test_an_endless_heading_takes_no_endless_time(filler, csv):
+    assert (
+        io.read(csv(f"a{filler * 100_000}b,c\n1.5,2\n2.5,1\n"), rate_hz=1e3, unit="g", channels=["?"]).n_times
+        == 2
+    )
 
 
 @pytest.mark.parametrize("name", ["fleet.toml", "fleet.json"])

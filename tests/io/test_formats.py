@@ -50,7 +50,8 @@ def test_every_saved_form_gives_the_recording(name, tmp_path):
 def test_start_comes_from_the_file(written, tmp_path):
     assert io.read(written["run.tdms"][0]).start == forms.START
     assert io.read(write_form("german clock", RUN, tmp_path)).start == forms.START
-    assert io.read(path := write_form("american clock", RUN, tmp_path)).start == forms.START
+    path = write_form("american clock", RUN, tmp_path)
+    assert io.read(path).start == forms.START
     path.write_bytes(path.read_bytes().replace(b"01/31", b"02/03").replace(b"02/01", b"02/04"))
     assert io.read(path).start is None  # February or March
 

@@ -26,7 +26,7 @@ _DATES = "%Y-%m-%d|%Y/%m/%d|%d.%m.%Y|%d.%m.%y|%d/%m/%Y|%m/%d/%Y|%d-%b-%Y|%d-%b-%
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return len(cell) < 64 and _NUMBER.fullmatch(cell) is not None
 
 
 def is_clock(cell: str) -> bool:
@@ -35,6 +35,8 @@ def is_clock(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str], *, semicolons: bool = False) -> DecimalMark:
     """Tell the mark from the numbers that can be read in one way only.
+
+    "either" takes both for decimal marks: the numbers have both, or so far nothing tells.
 
     >>> decimal_mark(["1.234", "0,5"]), decimal_mark(["1,234", "0.5"]), decimal_mark(["0.5", "0,5"])
     (',', '.', 'either')
@@ -49,7 +51,7 @@ def decimal_mark(cells: Iterable[str], *, semicolons: bool = False) -> DecimalMa
         raise InputError(
             f'The comma in "{doubtful}" may mark decimals or thousands. Save it with decimal points.'
         )
-    return "," if doubtful else "."
+    return "," if doubtful else "either"
 
 
 def numbers(cells: pl.Expr, mark: DecimalMark) -> pl.Expr:
@@ -77,10 +79,8 @@ def clock_seconds(cells: pl.Expr, example: str) -> pl.Expr:
     assert match is not None
     date, between, time, zone = match.groups()
     cells = cells.str.strip_chars().str.replace(r"(:\d\d),", "${1}.")
-    if time[-1] in "mM":
-        time_format = "%I:%M:%S%.f %p" if " " in time else "%I:%M:%S%.f%p"
-    else:
-        time_format = "%H:%M:%S%.f"
+    twelve_hours = "%I:%M:%S%.f %p" if " " in time else "%I:%M:%S%.f%p"
+    time_format = twelve_hours if time[-1] in "mM" else "%H:%M:%S%.f"
     if (date_format := _date_format(date)) and time.count(":") == 2:
         zone_format = re.sub(r"[-+].*", "%#z", zone or "")
         moments = cells.str.to_datetime(

@@ -12,6 +12,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
+from axlebox.io import limits
 from axlebox.io.units import find_unit, split_heading
 
 _KEPT_BYTES = 128 << 20
@@ -50,6 +51,7 @@ class Column:
     name: str = field(init=False)
 
     def __post_init__(self) -> None:
+        self.heading = self.heading[: limits.NAME_LENGTH]
         self.name, unit = split_heading(self.heading)
         self.unit = (self.unit or "").strip().removeprefix("[").removesuffix("]") or unit
         if find_unit(self.unit) != find_unit(unit):  # What looked like a unit is part of the name.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from axlebox.io.cells import parse_clock
+from axlebox.io.limits import NAME_LENGTH
 from axlebox.io.units import size_of, split_heading
 
 _RATE = r"fs|sr|rate|sampl(e|ing)(rate|freq|frequency)|scanrate|abtast(rate|frequenz)|messrate"
@@ -39,7 +40,7 @@ def _stated(facts: Mapping[str, str], names: str) -> Iterator[tuple[str, str]]:
     for key, value in facts.items():
         name, unit = split_heading(key)
         if re.fullmatch(names, re.sub(r"[\W_]", "", name).lower()):
-            yield value.strip(), unit or ""
+            yield value.strip()[:NAME_LENGTH], unit or ""
 
 
 def _amounts(facts: Mapping[str, str], names: str) -> Iterator[tuple[float, str]]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from axlebox.errors import InputError
 from axlebox.io import selection
+from axlebox.io.channels import candidates
 from axlebox.io.contents import Contents
 from axlebox.io.damage import Damage, find_damage
 from axlebox.io.reading import Files, paths_of, read_pieces
@@ -79,7 +80,7 @@ def inspect_file(source: Files, setup: Setup | None = None, *, progress: Progres
 
 
 def _columns(contents: Contents, setup: Setup) -> list[ColumnSummary]:
-    signals = {column for _, column in selection.candidates(contents, setup)}
+    signals = {column for _, column in candidates(contents, setup)}
     patterns = [split_option(channel)[0] for channel in setup.channels]
     summaries = []
     for table in contents.tables:

@@ -11,7 +11,8 @@ from axlebox.errors import InputError
 from axlebox.io import limits
 from axlebox.io.cells import MISSING, DecimalMark, clock_seconds, decimal_mark, is_clock, is_number, numbers
 from axlebox.io.contents import Column, Contents, Table, Values
-from axlebox.io.units import find_unit, split_heading
+from axlebox.io.units import find_unit, size_of, split_heading
+from axlebox.recording import Channel
 
 SAMPLE_ROWS = 40
 Row = Sequence[str]
@@ -57,6 +58,8 @@ class Layout:
         )
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         for n, heading in self.headings.items():
+            if frame[str(n)].count() == 0 and not _is_sensor(heading):
+                continue  # a column of remarks
             unread = cells[str(n)].filter(frame[str(n)].is_null() & filled).drop_nulls().str.strip_chars()
             unread = unread.filter(~unread.str.to_lowercase().is_in(MISSING))
             if len(unread) and not any(note.startswith(f"{heading} has cells") for note in contents.notes):
@@ -78,6 +81,12 @@ def _is_value(cell: str) -> bool:
 
 def _is_text(cell: str) -> bool:
     return cell.lower() not in MISSING and not _is_value(cell)
+
+
+def _is_sensor(heading: str) -> bool:
+    """Such a column is kept even if it holds only text, so that its wheel is reported and not forgotten."""
+    name, unit = split_heading(heading)
+    return bool(size_of(unit, "acceleration") or Channel(name).wheel)
 
 
 def _is_units(row: Row) -> bool:
@@ -123,9 +132,9 @@ def find_layout(rows: Sequence[Row], *, semicolons: bool = False) -> Layout:
     names, units = _header(above, filled)
     # A column that is empty here may begin later, as a late speed does.
     headings = {
-        n: names.get(n, f"column{n + 1}")
+        n: names.get(n, f"unnamed_{n + 1}" if names else f"column{n + 1}")
         for n in range(max([width, *(n + 1 for n in names)]))
-        if n in filled or (n in names and (n in usable or n >= width))
+        if n in filled or (n in names and (n in usable or n >= width or _is_sensor(names[n])))
     }
     examples = {n: next(filter(_is_value, reversed(by_column[n]))) for n in filled}
     body = [*rows[first_row : first_row + SAMPLE_ROWS], *sample]
@@ -171,7 +180,7 @@ def _header(above: Sequence[Row], filled: Sequence[int]) -> tuple[dict[int, str]
             units = {
                 n: cell for n, cell in cells.items() if cell != "-" and not cell.lower().startswith("unit")
             }
-        elif sum(n in cells for n in filled) >= max(len(filled) - 1, min(len(filled), 2)):
+        elif sum(n in cells for n in filled) >= len(filled) - (len(filled) > 2 or row[0] == ""):
             if 2 * sum(map(_is_text, cells.values())) > len(cells):
                 return cells, units
             if (
@@ -185,12 +194,12 @@ def _header(above: Sequence[Row], filled: Sequence[int]) -> tuple[dict[int, str]
 
 def split_words(line: str) -> list[str]:
     """Cells parted by spaces. A unit in brackets stays with the name before it."""
-    return re.findall(r"[\[(][^\])]*[\])]|\S+(?:\s+[\[(][^\])]*[\])])?", line.lstrip("#% "))
+    return re.findall(r"[\[(][^\])]{0,20}[\])]|\S+(?:\s{1,4}[\[(][^\])]{0,20}[\])])?", line.lstrip("#% "))
 
 
 def _fact(row: Row) -> tuple[str, str] | None:
     cells = [cell for cell in row if cell]
-    line = " ".join(cells).lstrip("#% ")
+    line = " ".join(cells).lstrip("#% ")[: limits.NAME_LENGTH]
     if match := re.fullmatch(r"([^:=]*[^:=\d])[:=](.*)", line):
         return match[1].strip(), match[2].strip()
     return (cells[0].lstrip("#% "), " ".join(cells[1:])) if len(cells) > 1 else None

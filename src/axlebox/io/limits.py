@@ -24,6 +24,8 @@ EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 << 20
 HEAD_BYTES = 256 << 10
 """A text file's table must begin within this, and no line may be longer."""
+NAME_LENGTH = 200
+"""A heading or header line is cut to this many characters."""
 TRACE_POINTS = 1_000_000
 TABLE_BYTES = 64 << 20
 SETUP_BYTES = 1 << 20

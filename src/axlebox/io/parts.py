@@ -7,6 +7,7 @@ import numpy as np
 from axlebox.errors import InputError
 from axlebox.io import facts, limits, selection
 from axlebox.io.cells import clock_from_seconds, seconds_from_clock
+from axlebox.io.channels import accelerations
 from axlebox.io.contents import Column, Contents, Table
 from axlebox.io.selection import Signal
 from axlebox.io.setups import Setup
@@ -49,7 +50,7 @@ class Part:
 
 def plan_part(source: Source, setup: Setup, *, one_of_many: bool = False) -> Part:
     with source.opened() as contents:
-        signals = selection.accelerations(contents, setup, some=one_of_many)
+        signals = accelerations(contents, setup, some=one_of_many)
         selection.check_time_channel(contents, setup)
         planner = _Planner(
             source, contents, setup, max((signal.table.n_rows for signal in signals), default=0)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
+from axlebox.io.limits import NAME_LENGTH
 from axlebox.recording import KMH, STANDARD_GRAVITY
 
 Quantity = Literal["acceleration", "speed", "time", "length", "voltage", "count", "other"]
@@ -72,7 +73,7 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     >>> split_heading("1L_z [m/s²]"), split_heading("speed_kmh"), split_heading("1L_z")
     (('1L_z', 'm/s²'), ('speed', 'kmh'), ('1L_z', None))
     """
-    heading = heading.strip()
+    heading = heading.strip()[:NAME_LENGTH]
     if match := _BRACKETED.fullmatch(heading):
         unit = (match[2] or match[3] or "").strip()
         # Round brackets also hold remarks, as in "box (left)".

@@ -143,11 +143,12 @@ def _parse(chunk: bytes, dialect: _Dialect, layout: Layout, contents: Contents) 
         "quote_char": '"' if dialect.quoted else None,
         "raise_if_empty": False,
     }
-    if layout.mark == "." or (layout.mark == "," and b"." not in chunk):
+    commas = layout.mark == "," or (layout.mark == "either" and dialect.separator != "," and b"," in chunk)
+    if not (commas and b"." in chunk):
         numeric = layout.headings.keys() - layout.clocks.keys()
         schema = {str(n): pl.Float64 if n in numeric else pl.String for n in range(layout.width)}
         try:
-            frame = pl.read_csv(chunk, schema=schema, decimal_comma=layout.mark == ",", **options)
+            frame = pl.read_csv(chunk, schema=schema, decimal_comma=commas, **options)
         except pl.exceptions.PolarsError:
             pass  # Some cell or row is untidy. The slower way below finds which.
         else:
