@@ -55,7 +55,7 @@ def test_pitfall_18_counts_and_volts_need_their_sensitivity(csv):
             {"rate_hz": 1, "unit": "g", "channels": ["position_km=1L_z"]},
             "not an acceleration",
         ),
-        ("time_s,1L_z\n0,0.5 g\n0.001,1 g\n", {}, 'text such as "1 g"'),
+        ("time_s,left\n0,0.5 g\n0.001,1 g\n", {}, 'text such as "1 g"'),
         ("".join(f"{n / 8},0.5\n" for n in range(40)), {"rate_hz": 8, "unit": "g"}, '"column1=s"'),
         ("time_s,1L_z [g]\n", {}, "no table of numbers"),
     ],

@@ -11,11 +11,13 @@ from axlebox.diagnosis import diagnose
 from axlebox.simulate import simulate
 from tests.io.forms import FORMATS, NAMES, Run, write_form, write_format
 
+_SHORT = 12_000
+
 
 @pytest.fixture(scope="module")
 def recording():
     faulty, sound = (
-        simulate(duration_s=10, wheels={wheel: {"polygons": [{"order": 9, "amplitude_mm": mm}]}}).recording
+        simulate(duration_s=20, wheels={wheel: {"polygons": [{"order": 9, "amplitude_mm": mm}]}}).recording
         for wheel, mm in [("1L", 0.15), ("1R", 0.015)]
     )
     samples = np.array([faulty.signal("1L_z"), sound.signal("1R_z")])
@@ -24,12 +26,13 @@ def recording():
 
 @pytest.fixture(scope="module")
 def run(recording):
+    recording = recording.cut(0, _SHORT)
     return Run(rate=recording.rate_hz, samples=recording.samples, kmh=recording.speed * 3.6)
 
 
 @pytest.fixture(scope="module")
 def expected(recording):
-    wheels = diagnose(replace(recording, channels=tuple(map(Channel, NAMES)))).wheels
+    wheels = diagnose(replace(recording.cut(0, _SHORT), channels=tuple(map(Channel, NAMES)))).wheels
     assert (wheels[0].state, wheels[0].dominant_order) == ("action", 9)
     return wheels
 
@@ -71,9 +74,9 @@ DAMAGE = {
 def test_no_ok_from_damage_and_it_costs_only_its_own_wheel(kind, recording, tmp_path):
     left, right = recording.samples
     io.write_recording(
-        replace(recording, samples=np.array([DAMAGE[kind](left, right), right])), tmp_path / "a.csv"
+        replace(recording, samples=np.array([DAMAGE[kind](left, right), right])), tmp_path / "a.parquet"
     )
-    faulty, sound = diagnose(tmp_path / "a.csv").wheels
+    faulty, sound = diagnose(tmp_path / "a.parquet").wheels
     assert faulty.state != "ok"
     assert sound.state == ("unassessed" if "copy" in kind else "ok")
 
@@ -86,3 +89,12 @@ def test_the_command_that_inspect_prints_runs(run, expected, cli, tmp_path):
     assert [wheel["state"] for wheel in cli(*words, "--json").json[0]["wheels"]] == [
         w.state for w in expected
     ]
+
+
+def test_parts_and_a_speed_file_give_the_diagnosis_of_one_file(run, expected, cli, tmp_path):
+    parts = [tmp_path / f"part{n}.csv" for n in range(3)]
+    for path, frame in zip(parts, run.frame().drop("speed [km/h]").iter_slices(_SHORT // 3), strict=True):
+        frame.write_csv(path)
+    run.frame()[::200, :2].write_csv(speed := tmp_path / "gps.csv")
+    found = cli("diagnose", *parts, "--join", "--speed-file", speed, "--json").json[0]["wheels"][0]
+    assert (found["state"], found["runout_mm"]) == ("action", pytest.approx(expected[0].runout_mm, abs=5e-3))

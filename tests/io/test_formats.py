@@ -116,6 +116,14 @@ def test_pitfall_19_a_cut_last_record_is_reported(name, written):
     assert "cut off" in " ".join(io.read(cut, **fields).notes)
 
 
+def test_an_mdf_that_the_logger_never_finished_is_read_and_left_alone(written, tmp_path):
+    data = bytearray(written["run.mf4"][0].read_bytes())
+    data[:8], data[60] = b"UnFinMF ", 0b101  # The counts of records and the last block's length are stale.
+    (path := tmp_path / "a.mf4").write_bytes(data)
+    assert_is_the_run(io.read(path))
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (data, [path])
+
+
 def test_pickles_are_never_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}, {}]))
     np.savez(tmp_path / "a.npz", x=np.array([{}, {}]))

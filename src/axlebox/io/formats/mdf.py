@@ -13,6 +13,7 @@ from axlebox.errors import import_extra
 from axlebox.io.contents import Column, Contents, LazyValues, Table
 
 _TIME_MASTER = 1
+_UNFINISHED_FLAGS = slice(60, 62)
 
 
 def load(contents: Contents) -> None:
@@ -41,11 +42,13 @@ def _open(contents: Contents) -> Any:
     asammdf = import_extra("asammdf", extra="formats", purpose="Reading MDF")
     logging.getLogger("asammdf").setLevel(logging.CRITICAL)  # It logs each error that it also raises.
     binary = contents.resources.enter_context(contents.path.open("rb"))
+    # Given a path, asammdf maps the whole file, but only then can it mend an unfinished one, in a copy.
+    unfinished = any(binary.peek(64)[_UNFINISHED_FLAGS])
     # The object that asammdf leaves half built from a broken file prints a traceback when it is collected.
     hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
     try:
         try:
-            return asammdf.MDF(binary)
+            return asammdf.MDF(contents.path if unfinished else binary)
         except Exception as error:
             problem = str(error).replace(str(binary), "it")
         gc.collect(1)
