@@ -1,3 +1,67 @@
+"""`reproduce`: the papers' experiments, and the shipped out-of-round model."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from axlebox.cli import console
+from axlebox.cli.options import Json
+
 commands = typer.Typer()
+papers = typer.Typer(help="Run a paper's experiments on simulated data.", no_args_is_help=True)
+commands.add_typer(papers, name="reproduce", rich_help_panel="Classifiers")
+
+_FOLDER = Path("axlebox-reproduction")
+
+Folder = Annotated[
+    Path, typer.Option("--output", "-o", help="For the report, its JSON and the cache.", metavar="FOLDER")
+]
+Quick = Annotated[
+    bool, typer.Option("--quick", help="Take every step with few runs; the figures mean nothing.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Threads to work on; by default one a core.")]
+
+
+@papers.command()
+def wdd(output: Folder = _FOLDER, quick: Quick = False, jobs: Jobs = None, as_json: Json = False) -> None:
+    """Sui et al.: wheel diameter difference by autoencoders and multiple kernels."""
+    _reproduce("wdd", output, quick, jobs, as_json)
+
+
+@papers.command()
+def oor(output: Folder = _FOLDER, quick: Quick = False, jobs: Jobs = None, as_json: Json = False) -> None:
+    """Huang et al.: out-of-round wheels by VMD, kernel PCA and a deep belief network."""
+    _reproduce("oor", output, quick, jobs, as_json)
+
+
+@papers.command()
+def oor_model(output: Folder = _FOLDER, quick: Quick = False, jobs: Jobs = None) -> None:
+    """Build the shipped out-of-round model again."""
+    from axlebox.papers.oor import shipped
+    from axlebox.papers.workspace import Workspace
+
+    runs = shipped.QUICK_RUNS if quick else shipped.TRAINING_RUNS
+    with console.progress_bar("Simulating and training") as progress:
+        model = shipped.build_model(Workspace(output / "cache", jobs), runs, progress)
+    path = output / f"{shipped.MODEL_NAME}{'-quick' * quick}.safetensors"
+    model.save(path)
+    print(f"Wrote {path}, trained on {model.card.recordings} simulated wheels.")
+
+
+def _reproduce(paper: str, folder: Path, quick: bool, jobs: int | None, as_json: bool) -> None:
+    from axlebox import io
+    from axlebox.papers import reproduce
+    from axlebox.report import write_reproduction_report
+
+    with console.progress_bar("Reproducing") as progress:
+        reproduction = reproduce(paper, folder / "cache", quick=quick, jobs=jobs, progress=progress)
+    report = folder / f"{paper}{'-quick' * quick}.html"
+    write_reproduction_report(reproduction, report)
+    io.write_text(report.with_suffix(".json"), reproduction.model_dump_json() + "\n")
+    if as_json:
+        print(reproduction.model_dump_json())
+        return
+    summary = reproduction.summary
+    console.print_table(summary.columns, summary.rows, title=summary.caption)
+    print(f"Wrote {report} and {report.with_suffix('.json').name}. {folder / 'cache'} may be deleted.")

@@ -69,7 +69,8 @@ DEFAULT = KpcaDbn(
     vmd_iterations=10,
     inputs=("bands", "envelope", "cross"),
     inputs_with_speed=("lines", "speed"),
-    components=40,
+    components=64,
     epochs=60,
-    weight_decay=1e-3,
+    learning_rate=0.003,
+    weight_decay=3e-4,
 )

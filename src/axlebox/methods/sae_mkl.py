@@ -59,5 +59,4 @@ DEFAULT = SaeMkl(
     inputs_with_speed=("lines", "speed"),
     layers=(32, 16),
     pretrain_epochs=15,
-    epochs=40,
 )

@@ -1,0 +1,135 @@
+"""What a reproduction finds, as data. The HTML report and the JSON are views of it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field
+
+from axlebox.methods.results import RocCurve
+from axlebox.methods.scoring import Score, wilson_interval
+
+PUBLISHED, PROTOCOL, UNSEEN = "Published", "Ours, paper's protocol", "Ours, unseen vehicles and track"
+COLUMNS = (PUBLISHED, PROTOCOL, UNSEEN)
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Share(_Part):
+    """An accuracy or error from 0 to 1, with its standard deviation over trials or its 95% interval."""
+
+    value: float
+    deviation: float | None = None
+    interval: tuple[float, float] | None = None
+
+    @classmethod
+    def over_trials(cls, values: ArrayLike) -> Self:
+        trials = np.asarray(values)
+        return cls(value=trials.mean(), deviation=trials.std(ddof=1) if len(trials) > 1 else None)
+
+    @classmethod
+    def of_recordings(cls, score: Score) -> Self:
+        return cls(value=score.accuracy, interval=score.accuracy_interval)
+
+    @classmethod
+    def of_answers(cls, labels: Sequence[str], answers: Sequence[str | None]) -> Self:
+        """Over independent runs. No answer counts as a wrong one."""
+        right = float(np.mean([label == answer for label, answer in zip(labels, answers, strict=True)]))
+        return cls(value=right, interval=wilson_interval(right, len(labels)))
+
+    def __str__(self) -> str:
+        """
+        >>> str(Share(value=0.952, deviation=0.028)), str(Share(value=0.9, interval=(0.8, 0.95)))
+        ('95.2% ± 2.8', '90.0% (80.0 to 95.0)')
+        """
+        if self.interval:
+            return f"{self.value:.1%} ({100 * self.interval[0]:.1f} to {100 * self.interval[1]:.1f})"
+        return f"{self.value:.1%}" + ("" if self.deviation is None else f" ± {100 * self.deviation:.1f}")
+
+
+Cell = str | int | float | Share | None
+
+
+class Table(_Part):
+    kind: Literal["table"] = "table"
+    title: str = ""
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    caption: str = ""
+
+
+class Series(_Part):
+    name: str
+    x: tuple[float, ...] | tuple[str, ...]
+    y: tuple[float, ...]
+
+
+class Chart(_Part):
+    kind: Literal["chart"] = "chart"
+    title: str
+    x_title: str
+    y_title: str
+    series: tuple[Series, ...]
+    style: Literal["lines", "marked lines", "points", "bars"] = "lines"
+    log_x: bool = False
+    log_y: bool = False
+    caption: str = ""
+
+
+class Confusion(_Part):
+    kind: Literal["confusion"] = "confusion"
+    title: str
+    labels: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+class Roc(_Part):
+    kind: Literal["roc"] = "roc"
+    title: str
+    curves: tuple[RocCurve, ...]
+
+
+Exhibit = Annotated[Table | Chart | Confusion | Roc, Field(discriminator="kind")]
+
+
+class Finding(_Part):
+    """One experiment. `source` is its place in the paper, and `method` says what was done here.
+
+    `headlines` are its rows of the summary: a subject, and the three columns.
+    """
+
+    title: str
+    source: str
+    method: str
+    exhibits: tuple[Exhibit, ...]
+    headlines: tuple[tuple[Cell, ...], ...] = ()
+
+
+class Reproduction(_Part):
+    """Every experiment of one paper."""
+
+    paper: str
+    title: str
+    origin: Literal["simulated"] = "simulated"
+    quick: bool
+    summary: Table
+    findings: dict[str, Finding]
+
+
+def series(name: str, x: ArrayLike | Sequence[str], y: ArrayLike) -> Series:
+    """Numbers are kept to five figures, which is all that a plot shows."""
+
+    def short(values: ArrayLike) -> tuple:
+        return tuple(
+            item if isinstance(item, str) else float(f"{item:.5g}") for item in np.asarray(values).tolist()
+        )
+
+    return Series(name=name, x=short(x), y=short(y))
+
+
+def three_columns(subjects: Sequence[str], rows: Iterable[Sequence[Cell]], **texts: str) -> Table:
+    """A table whose rows end with the published figure and our two."""
+    return Table.model_validate({"columns": (*subjects, *COLUMNS), "rows": list(rows), **texts})

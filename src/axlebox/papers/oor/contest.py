@@ -1,0 +1,127 @@
+"""The task itself: which way of telling the three states apart does best on unseen runs."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from axlebox.diagnosis import diagnose
+from axlebox.methods import load_model
+from axlebox.papers.findings import Chart, Confusion, Finding, Share, Table, series
+from axlebox.papers.oor.shipped import MODEL_NAME
+from axlebox.papers.oor.study import SAMPLE_POINTS, STATES, TRAINING_S, OutOfRoundStudy
+from axlebox.papers.trials import Collection, contender, tested
+from axlebox.recording import Recording
+
+_DEFAULTS = (
+    "kpca-dbn",
+    "kpca-dbn-no-pretraining",
+    "sae-mkl",
+    "sae-mkl-no-pretraining",
+    "svm",
+    "logistic",
+    "orders",
+    "rms",
+    "speed",
+)
+# The gauge's level [dB] is sorted at the middle of the gaps between the classes, where a classifier would.
+_GAUGE_BOUNDS_DB = (20.0, 35.0)
+_LOWEST_ORDER = 5
+_HEADLINED = ("kpca-dbn,", "sae-mkl,", "shipped", "gauge")
+_SWEEP_DB, _SWEEP_RUNS = (-10.0, 0.0, 10.0, 30.0), 60
+
+
+def unseen_runs(study: OutOfRoundStudy) -> Finding:
+    train, test = study.training_runs, study.test_runs
+    scores = {}
+    for name in _DEFAULTS:
+        method = train.suited(contender(name, "default"))
+        scores[f"{name}, default"] = tested(method, (train.described(method), test.described(method)))
+    paper = contender("kpca-dbn", updates_per_epoch=study.size.updates)
+    openings = [
+        runs.changed(partial(_opening, windows=count)).described(paper)
+        for runs, count in ((train, 1), (test, 8))
+    ]
+    scores["kpca-dbn, paper"] = tested(paper, (openings[0], openings[1]))
+    rows: list[tuple[str, Share]] = [(name, Share.of_recordings(score)) for name, score in scores.items()]
+    rows += [(name, _accuracy(test, judge)) for name, judge in _untrained_judges().items()]
+    return Finding(
+        title="Out-of-round wheels on unseen runs and track",
+        source="Beyond the paper",
+        method=(
+            f"Methods learn from {len(train.labels)} runs of {TRAINING_S} s and label {len(test.labels)} others of "
+            f"{study.size.test_s:g} s, at a signal-to-noise ratio of 0 to 5 dB on each of four boxes. Speed (15 to 90 "
+            "km/h), load, wheel diameter, track form, pads and rail roughness are drawn blind to the label. One wheel "
+            "is normal, or has a polygon of order 5 to 20: incipient at 0.03 to 0.07 mm, serious at 0.09 to 0.2 mm. "
+            "These amplitudes are ours, and are no maintenance limits. The published 91.4% is on measured data, and "
+            "cannot be compared with these figures."
+        ),
+        headlines=tuple(
+            (f"Recordings of {study.size.test_s:g} s: {name}", None, None, share)
+            for name, share in rows
+            if name.startswith(_HEADLINED)
+        ),
+        exhibits=(
+            Table(
+                columns=("Method", "Recordings right"),
+                rows=tuple(sorted(rows, key=lambda row: -row[1].value)),
+                caption="With 95% intervals; chance is 33%. The shipped model and the gauge learnt nothing from "
+                "these runs. No answer counts as wrong.",
+            ),
+            *(
+                Confusion(title=name, labels=scores[name].dataset.label_names, counts=scores[name].confusion)
+                for name in ("kpca-dbn, default", "kpca-dbn, paper")
+            ),
+        ),
+    )
+
+
+def noise_sweep(study: OutOfRoundStudy) -> Finding:
+    cases = study.test_cases[:_SWEEP_RUNS]
+    lines = tuple(
+        series(
+            name,
+            _SWEEP_DB,
+            [100 * _accuracy(study.runs(cases, (ratio, ratio)), judge).value for ratio in _SWEEP_DB],
+        )
+        for name, judge in _untrained_judges().items()
+    )
+    chart = Chart(
+        title="Accuracy against noise",
+        x_title="Signal-to-noise ratio [dB]",
+        y_title="Recordings right [%]",
+        series=lines,
+        style="marked lines",
+    )
+    return Finding(
+        title="More and less noise",
+        source="Beyond the paper",
+        method=f"The first {len(cases)} unseen runs again. The shipped model learnt from ratios of 0 dB and up.",
+        exhibits=(chart,),
+    )
+
+
+def _untrained_judges() -> dict[str, Callable[[Recording], str | None]]:
+    model = load_model(MODEL_NAME)
+
+    def shipped(recording: Recording) -> str | None:
+        prediction = model.predict(recording)
+        return prediction.label if prediction.in_range else None
+
+    return {"shipped model, two boxes": shipped, "gauge of `axlebox diagnose`": _gauged}
+
+
+def _gauged(recording: Recording) -> str | None:
+    wheel = diagnose(recording.pick("1L_z", "1R_z")).wheels[0]
+    if not wheel.orders:
+        return None
+    levels = [order.level_db or 0.0 for order in wheel.orders[_LOWEST_ORDER - 1 :] if order.significant]
+    return STATES[int(np.searchsorted(_GAUGE_BOUNDS_DB, max(levels, default=0.0)))]
+
+
+def _accuracy(runs: Collection, judge: Callable[[Recording], str | None]) -> Share:
+    return Share.of_answers(runs.labels, runs.workspace.map(lambda load: judge(load()), runs.loaders))
+
+
+def _opening(recording: Recording, windows: int) -> Recording:
+    return recording.cut(0, windows * SAMPLE_POINTS)

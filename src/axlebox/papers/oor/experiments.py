@@ -1,0 +1,20 @@
+"""The experiments, in the order of the report."""
+
+from axlebox.papers.oor import contest, networks, signals
+from axlebox.papers.oor.study import OutOfRoundStudy
+from axlebox.papers.paper import Paper
+
+OUT_OF_ROUND = Paper(
+    "Out-of-round wheels by VMD, kernel PCA and a deep belief network (Huang et al.)",
+    OutOfRoundStudy.of,
+    (
+        signals.waveforms_and_spectra,
+        signals.wavelet_choice,
+        signals.envelope,
+        networks.six_configurations,
+        networks.iterations_and_epochs,
+        networks.ablations_and_baselines,
+        contest.unseen_runs,
+        contest.noise_sweep,
+    ),
+)

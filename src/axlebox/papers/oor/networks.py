@@ -1,0 +1,165 @@
+"""The paper's search for a network (§4), and the comparisons that it lacks."""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.methods import METHODS
+from axlebox.methods.export import network_layers
+from axlebox.methods.kpca_dbn import KpcaDbn
+from axlebox.methods.layers import run_layers
+from axlebox.methods.lesson import Lesson
+from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Share, series, three_columns
+from axlebox.papers.oor.study import SAMPLE_POINTS, OutOfRoundStudy
+from axlebox.papers.trials import contender, shuffled_splits
+
+_TEST_SHARE = 0.3
+# Kernel components, hidden layers, and the published accuracy.
+_CONFIGURATIONS = (
+    (40, (50, 30), 0.8056),
+    (20, (30, 20), 0.8611),
+    (25, (20, 20), 0.8889),
+    (22, (30, 20), 0.9444),
+    (25, (30, 20), 0.9722),
+    (25, (30, 30), 0.9136),
+)
+_PUBLISHED_EPOCHS = {20: "steadiest", 22: "chosen", 45: "dips under 80%", 60: "dips under 80%"}
+
+
+class _Runs(NamedTuple):
+    """Accuracy on the paper's test samples and on unseen runs, and the loss after each epoch."""
+
+    protocol: Floats
+    unseen: Floats
+    curves: Floats
+
+    @property
+    def shares(self) -> tuple[Share, Share]:
+        return Share.over_trials(self.protocol), Share.over_trials(self.unseen)
+
+
+def six_configurations(study: OutOfRoundStudy) -> Finding:
+    rows, charts = [], []
+    for number, (components, layers, published) in enumerate(_CONFIGURATIONS, start=1):
+        runs = _repeated(study, components=components, layers=layers)
+        rows.append(
+            (f"Test {number}", components, "-".join(map(str, layers)), Share(value=published), *runs.shares)
+        )
+        epochs = np.arange(runs.curves.shape[1]) + 1
+        curves = tuple(series(f"run {run}", epochs, curve) for run, curve in enumerate(runs.curves, start=1))
+        charts.append(
+            Chart(
+                title=f"Training error, test {number}",
+                x_title="Epoch",
+                y_title="Cross-entropy",
+                series=curves,
+                log_y=True,
+            )
+        )
+    return Finding(
+        title="The six configurations",
+        source="Tables 2 and 3, Figs 13 to 18",
+        method=(
+            f"{len(study.samples.labels)} samples are shuffled and 30% held out. As in the paper, the "
+            f"{study.size.trials} runs share that split and differ in their first weights. The same "
+            "networks then label as many samples from new runs. Chance is 33%."
+        ),
+        headlines=(("Samples of 1024 points: kpca-dbn, paper", *rows[-1][-3:]),),
+        exhibits=(
+            three_columns(
+                ("Test", "Components", "Layers"),
+                rows,
+                caption=(
+                    "Ours are mean ± standard deviation. Published tests 1 to 5 are single runs, test 6 a "
+                    "mean of nine."
+                ),
+            ),
+            *charts,
+        ),
+    )
+
+
+def iterations_and_epochs(study: OutOfRoundStudy) -> Finding:
+    by_epochs = {epochs: _repeated(study, epochs=epochs) for epochs in _PUBLISHED_EPOCHS}
+    longer = _repeated(study, updates_per_epoch=study.size.updates * 3 // 2)
+    rows = [
+        (study.size.updates, epochs, _PUBLISHED_EPOCHS[epochs], *runs.shares)
+        for epochs, runs in by_epochs.items()
+    ]
+    rows.append((study.size.updates * 3 // 2, 22, "no gain", *longer.shares))
+    numbers = np.arange(study.size.trials) + 1
+    charts = [
+        Chart(
+            title=title,
+            x_title="Run",
+            y_title="Accuracy [%]",
+            series=tuple(
+                series(f"{epochs} epochs", numbers, 100 * runs[column]) for epochs, runs in by_epochs.items()
+            ),
+            style="marked lines",
+        )
+        for column, title in enumerate((PROTOCOL, UNSEEN))
+    ]
+    return Finding(
+        title="Iterations and epochs",
+        source="§4, Fig. 19",
+        method="Test 6 again, trained for longer. An iteration is read as one update of the weights.",
+        exhibits=(three_columns(("Iterations an epoch", "Epochs"), rows), *charts),
+    )
+
+
+def ablations_and_baselines(study: OutOfRoundStudy) -> Finding:
+    updates = {"updates_per_epoch": study.size.updates}
+    whole = {"window": SAMPLE_POINTS, "overlap": 0}
+    methods = {
+        **{name: contender(name, **updates) for name in METHODS if name.startswith("kpca-dbn")},
+        "kpca-dbn, modes chosen by entropy": contender("kpca-dbn", denoise="entropy", **updates),
+        "kpca-dbn, default preset": contender("kpca-dbn", "default"),
+        **{
+            name: contender(name, **whole)
+            for name in ("sae-mkl", "svm", "logistic", "rms", "speed", "orders")
+        },
+    }
+    rows = []
+    for name, method in methods.items():
+        known, unseen = study.samples.described(method), study.unseen_samples.described(method)
+
+        def accuracies(split: Any, method: Any = method, unseen: Any = unseen) -> list[float]:
+            classifier = method.fit(split[0])
+            return [
+                np.mean(classifier.judge(test.features, test.conditions)[0].argmax(axis=1) == test.labels)
+                for test in (split[1], unseen)
+            ]
+
+        found = np.array(
+            study.workspace.map(accuracies, shuffled_splits(known, study.size.trials, _TEST_SHARE))
+        )
+        published = Share(value=0.9136) if name == "kpca-dbn" else None
+        rows.append((name, published, *map(Share.over_trials, found.T)))
+    return Finding(
+        title="Ablations and baselines",
+        source="Not in the paper",
+        method=(
+            f"The same samples, in {study.size.trials} shuffled splits, with the `paper` presets and no "
+            "tuning. The four sensors of a record share its speed and track, so a method can score in the "
+            "middle column by recognising the record."
+        ),
+        exhibits=(three_columns(("Method",), rows),),
+    )
+
+
+def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:
+    method = cast(KpcaDbn, contender("kpca-dbn", **{"updates_per_epoch": study.size.updates, **settings}))
+    train, test = shuffled_splits(study.samples.described(method), 1, _TEST_SHARE)[0]
+    unseen = study.unseen_samples.described(method)
+
+    def run(seed: int) -> tuple[float, float, Floats]:
+        encoding, network = method.fit_parts(Lesson.of(train, seed))
+        layers = [*encoding, *network_layers(network)]
+        protocol, new = (
+            np.mean(run_layers(layers, each.rows).argmax(axis=1) == each.labels) for each in (test, unseen)
+        )
+        return protocol, new, network.loss_curve_
+
+    return _Runs(*map(np.array, zip(*study.workspace.map(run, range(study.size.trials)), strict=True)))

@@ -1,0 +1,1 @@
+"""The experiments of Sui et al. on wheel diameter difference."""

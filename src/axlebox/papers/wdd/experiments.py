@@ -1,0 +1,26 @@
+"""The experiments, in the order of the report."""
+
+from axlebox.papers.paper import Paper
+from axlebox.papers.wdd import comparison, contest, field, simulation
+from axlebox.papers.wdd.study import DiameterStudy
+
+DIAMETER_DIFFERENCE = Paper(
+    "Wheel diameter difference by stacked autoencoders and multiple kernel learning (Sui et al.)",
+    DiameterStudy.of,
+    (
+        simulation.traces,
+        simulation.contact_positions,
+        simulation.embedding_by_sensor,
+        simulation.embedding_by_layer,
+        simulation.five_classes,
+        field.statistics_along_the_run,
+        field.error_against_speed,
+        field.feature_selection,
+        comparison.baselines,
+        comparison.training_size,
+        comparison.roc_curves,
+        comparison.ablations,
+        contest.varied_conditions,
+        contest.single_condition,
+    ),
+)

@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+
+from axlebox import InputError, papers
+from axlebox.papers import workspace
+from axlebox.papers.findings import COLUMNS
+from axlebox.papers.oor.study import OutOfRoundStudy, with_noise
+from axlebox.papers.wdd import scenarios
+from axlebox.papers.wdd.study import DiameterStudy
+from axlebox.papers.workspace import Workspace
+from axlebox.simulate import Scenario
+
+PUBLISHED = {
+    "wdd": (
+        [
+            "Fig. 3",
+            "Fig. 4",
+            "Fig. 5",
+            "Fig. 6",
+            "Fig. 7",
+            "S3",
+            "Fig. 9",
+            "Fig. 10",
+            "Table 4",
+            "Fig. 12",
+            "S4",
+        ],
+        0.973,
+    ),
+    "oor": (["Table 1", "§2.3", "Fig. 11", "Tables 2 and 3", "Fig. 19"], 0.9136),
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("reproduction")
+
+
+def forbid_simulating(monkeypatch):
+    monkeypatch.setattr(
+        workspace, "simulate", lambda scenario: pytest.fail("a cached run was simulated again")
+    )
+
+
+@pytest.mark.parametrize("paper", PUBLISHED)
+def test_quick_form_runs_every_experiment_and_resumes(cli, folder, paper, monkeypatch):
+    outcome = cli("reproduce", paper, "--quick", "--jobs", 1, "-o", folder)
+    assert outcome.code == 0
+    assert "Warning" not in outcome.err
+    found = json.loads((folder / f"{paper}-quick.json").read_text(encoding="utf-8"))
+    sources, accuracy = PUBLISHED[paper]
+    assert all(
+        any(source in finding["source"] for finding in found["findings"].values()) for source in sources
+    )
+    assert tuple(found["summary"]["columns"][1:]) == COLUMNS
+    assert found["summary"]["rows"][0][1]["value"] == accuracy
+    assert "simulated data" in (folder / f"{paper}-quick.html").read_text(encoding="utf-8")
+
+    # As after an interruption: the runs are there, and one experiment's result is not whole.
+    for result in (folder / "cache" / "results").iterdir():
+        if any(source in result.read_text(encoding="utf-8")[:100] for source in ("Fig. 7", "Tables 2 and 3")):
+            result.write_text("{", encoding="utf-8")
+    forbid_simulating(monkeypatch)
+    assert cli("reproduce", paper, "--quick", "--jobs", 2, "-o", folder, "--json").json == [found]
+
+
+def test_unknown_paper_is_refused(tmp_path):
+    with pytest.raises(InputError, match="wdd, oor"):
+        papers.reproduce("flats", tmp_path)
+
+
+def test_a_damaged_run_is_simulated_again(tmp_path):
+    scenario = Scenario(duration_s=0.2, channels=["1L_z"])
+    first = Workspace(tmp_path).run(scenario).recording
+    (cached,) = (tmp_path / "runs").iterdir()
+    cached.write_bytes(cached.read_bytes()[:500])
+    np.testing.assert_array_equal(Workspace(tmp_path).run(scenario).recording.samples, first.samples)
+
+
+def test_noise_has_the_stated_ratio_by_definition(tmp_path):
+    clean = Workspace(tmp_path).run(Scenario(duration_s=4, channels=["1L_z", "1R_z"])).recording
+    noise = with_noise(clean, 0, (3.0, 3.0)).samples - clean.samples
+    np.testing.assert_allclose(10 * np.log10(clean.samples.var(axis=1) / noise.var(axis=1)), 3, atol=0.2)
+
+
+def test_unseen_runs_share_no_track_with_the_training_runs(folder):
+    roundness = OutOfRoundStudy.of(Workspace(folder / "cache"), quick=False)
+    cases = [
+        *roundness.records,
+        *roundness.unseen_records,
+        *roundness.training_cases[:300],
+        *roundness.test_cases,
+    ]
+    assert len({case.scenario.seed for case in cases}) == len(cases)
+    known, unseen = DiameterStudy.of(Workspace(folder / "cache"), quick=True).unseen_split(
+        scenarios.FIVE_AXLE
+    )
+    assert not set(known.groups) & set(unseen.groups)
+
+
+def test_the_two_diameter_tasks_are_independent_of_each_other():
+    pairs = [tuple(run.wdd_mm.values()) for run in scenarios.fleet_runs(15, 1, varied=True)]
+    assert len(set(pairs)) == 15
