@@ -1,0 +1,117 @@
+"""The diameter-difference model, its card and its file."""
+
+import functools
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
+
+from axlebox.diagnosis.diameter.frames import frame_features
+from axlebox.diagnosis.diameter.network import REACH
+from axlebox.diagnosis.diameter.reader import Reader, Traits, frame_traits
+from axlebox.methods.model_file import damaged_model, read_model_file, write_model_file
+from axlebox.recording import Origin
+from axlebox.vehicle import Vehicle
+
+MODEL_KIND = "diameter-difference"
+SHIPPED_MODEL = Path(__file__).with_name("freight-wagon.safetensors")
+
+LAYOUTS = {1: "box", 2: "axle"}
+"""By the number of an axle's boxes that have a vertical sensor."""
+
+
+class Card(BaseModel):
+    """What a model learnt from, and so where it may speak."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    trained_on: Origin
+    runs: NonNegativeInt
+    gauged_wheelsets: NonNegativeInt = 0
+    vehicle: str
+    diameters_mm: tuple[float, float]
+    wheelbases: tuple[float, float]
+    speeds_kmh: tuple[float, float]
+    widest_mm: float
+
+
+@dataclass(frozen=True, eq=False)
+class DifferenceModel:
+    """A `Reader` for each of `LAYOUTS`."""
+
+    card: Card
+    readers: dict[str, Reader]
+
+    def save(self, path: str | Path) -> None:
+        arrays = {
+            f"{layout}.{name}": np.asarray(array, np.float32)
+            for layout, reader in self.readers.items()
+            for name, array in vars(reader).items()
+        }
+        write_model_file(path, kind=MODEL_KIND, description=self.card.model_dump_json(), arrays=arrays)
+
+    def objection(self, vehicle: Vehicle) -> str | None:
+        """Why the model cannot speak for this vehicle, if it cannot."""
+        if vehicle.car.kind != "freight-wagon":
+            return (
+                "A diameter difference can be estimated only on a wagon with three-piece bogies. "
+                "For one, add --vehicle freight-wagon."
+            )
+        sizes = (
+            ("wheels", vehicle.wheelset.diameter_mm, self.card.diameters_mm, "mm"),
+            ("a wheelbase", vehicle.car.wheelbase, self.card.wheelbases, "m"),
+        )
+        for part, size, (low, high), unit in sizes:
+            if not low <= size <= high:
+                return (
+                    f"The diameter model knows {part} of {low:.3g} to {high:.3g} {unit}, not {size:g}. "
+                    "Adapt it to this wagon with `axlebox diameter-model adapt`."
+                )
+        return None
+
+
+def sizes_of(vehicle: Vehicle) -> dict[str, tuple[float, float]]:
+    """The card's ranges for a model of this vehicle: its wheels from worn to new, and its wheelbase."""
+    diameter, wheelbase = vehicle.wheelset.diameter_mm, vehicle.car.wheelbase
+    return {
+        "diameters_mm": (0.92 * diameter, 1.02 * diameter),
+        "wheelbases": (0.95 * wheelbase, 1.05 * wheelbase),
+    }
+
+
+def load_difference_model(path: str | Path | None = None) -> DifferenceModel:
+    """Open a model file, or the shipped one. Nothing in the file is run.
+
+    >>> load_difference_model().card.trained_on
+    'simulated'
+    """
+    if path is None:
+        return _shipped()
+    description, arrays = read_model_file(path, kind=MODEL_KIND)
+    try:
+        readers = {
+            layout: Reader(*(arrays[f"{layout}.{field.name}"] for field in fields(Reader)))
+            for layout in LAYOUTS.values()
+        }
+        for boxes, layout in LAYOUTS.items():
+            _try_out(readers[layout], boxes)
+        return DifferenceModel(Card.model_validate_json(description), readers)
+    except (KeyError, ValueError, IndexError) as error:
+        raise damaged_model(path, "its parts do not fit together") from error
+
+
+@functools.cache
+def _shipped() -> DifferenceModel:
+    return load_difference_model(SHIPPED_MODEL)
+
+
+def _try_out(reader: Reader, boxes: int) -> None:
+    silence = np.zeros((boxes, 2 * REACH + 1, 52), np.complex64)
+    negated, kept = frame_features(silence[0], silence, np.zeros(silence.shape[1]))
+    signed, unsigned = frame_traits(reader.layers, negated[None], kept[None], paired=False)[:, 0, 0]
+    traits = Traits(signed, unsigned, np.ones(()))
+    with np.errstate(all="ignore"):
+        answers = reader.half_width_mm(traits, 1.0), reader.distance(traits), unsigned @ reader.upright
+    if not np.isfinite(answers).all():
+        raise ValueError
