@@ -189,7 +189,8 @@ def print_measured():
             ]
         )
         print(
-            f"Measured circumferences of {name}: within 10% {share(abs(errors) <= 0.1)}, median error {np.median(abs(errors)):.0%}"
+            f"Measured circumferences of {name}: within 10% {share(abs(errors) <= 0.1)}, "
+            f"median error {np.median(abs(errors)):.0%}"
         )
     vehicle = load_vehicle("metro").changed(wheelset={"diameter_mm": 920})
     paths = sorted((DATA / "axlebox-run").glob("km*.csv"))
@@ -203,7 +204,8 @@ def print_measured():
             if a.significant and b.significant
         ]
         print(
-            f"Measured run, wheel {first.wheel}: {first.rotation_hz} and {second.rotation_hz} Hz, {len(pairs)} orders in both, "
+            f"Measured run, wheel {first.wheel}: {first.rotation_hz} and {second.rotation_hz} Hz, "
+            f"{len(pairs)} orders in both, "
             f"{rms([a.level_db - b.level_db for a, b in pairs])} dB RMS apart"
         )
 

@@ -59,6 +59,20 @@ def test_no_output_overwrites_the_input(cli, file, option):
     assert file.read_bytes() == before
 
 
+def test_a_wagon_gets_a_signed_difference_for_each_wheelset_even_with_no_speed():
+    run = simulate(
+        vehicle="freight-wagon", wdd_mm=-3, speed_kmh=70, duration_s=30, wheels={"1L": {"roughness_db": 10}}
+    )
+    faulty, sound = diagnose(replace(run.recording, speed=None), "freight-wagon").wheelsets
+    assert (faulty.state, sound.state) == ("watch", "unassessed")
+    assert faulty.diameter_difference_mm == pytest.approx(-3, abs=1)
+
+
+def test_a_classifier_adds_its_opinion(cli, file):
+    left, _ = cli("diagnose", file, "--model", "out-of-round", "--json").json[0]["wheels"]
+    assert (left["opinion"]["is_fault"], left["opinion"]["trained_on"]) == (True, "simulated")
+
+
 def test_edited_limits_change_the_verdict(cli, file, tmp_path):
     path = tmp_path / "ours.toml"
     assert cli("vehicle", "metro", "-o", path).code == 0

@@ -1,6 +1,7 @@
 """`axlebox diagnose`."""
 
 import functools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from axlebox.cli import console
 from axlebox.cli.fleet_options import Jobs, Scheduler
-from axlebox.cli.options import Json, Report, vehicle_options, with_options
+from axlebox.cli.options import Json, Models, Report, vehicle_options, with_options
 from axlebox.cli.reading import Join, reading_options
 from axlebox.errors import AxleboxError
 
@@ -26,6 +27,7 @@ def diagnose(
     files: Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.", metavar="FILE...")],
     vehicle: "Vehicle",
     setup: "Setup",
+    model: Models = None,
     join: Join = False,
     report: Report = None,
     output: Annotated[
@@ -45,9 +47,10 @@ def diagnose(
         io.refuse_overwriting(target, [*paths, *filter(None, map(setup.speed_path, paths))])
     if output:
         io.check_table_path(output)
-    work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup)
+    work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup, models=model or ())
     done, failures = [], 0
     with console.progress_bar("Diagnosing") as progress:
+        outcomes: Iterable[Diagnosis | AxleboxError]
         if join or len(paths) == 1:
             outcomes = [work(paths if join else paths[0], progress=progress)]
         else:

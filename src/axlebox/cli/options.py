@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Report = Annotated[Path | None, typer.Option(help="Write an offline HTML report here.", metavar="OUT.html")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model", metavar="MODEL", help="A classifier for a second opinion, or an adapted diameter model."
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, help="One seed gives one result.")]
 
 

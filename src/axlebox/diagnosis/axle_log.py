@@ -57,7 +57,7 @@ class AxleLog:
         excuses = np.array([checked.excuses[name] for name in names])
         # A box that is mostly lost must not cost its partner the rest of the block.
         sound = np.flatnonzero(usable.sum(axis=1) >= 0.6 * usable.sum(axis=1).max())
-        shared = usable[sound].all(axis=0)
+        shared = np.logical_and.reduce(usable[sound])
         for row, wheel in enumerate(self.wheels):
             lost = excuses[row][~usable[row]]
             cause = _PARTNER if row in sound else Counter(lost).most_common(1)[0][0]

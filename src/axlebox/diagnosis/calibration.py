@@ -43,10 +43,12 @@ def calibrate(
     gauged = io.read_roundness_trace(trace, diameter_mm=vehicle.wheelset.diameter_mm)
     diagnosis = diagnose(source, vehicle, setup)
     measured = _chosen(diagnosis.wheels, wheel)
-    even = np.linspace(0, gauged.circumference, 2048, endpoint=False)
-    radius = np.interp(even, gauged.position, gauged.deviation, period=gauged.circumference)
-    true_db = level_db(np.abs(np.fft.rfft(radius)) * (2e6 / len(even)))
-    seen = [order for order in measured.orders if order.significant and true_db[order.order] > _QUIETEST_DB]
+    true_db = level_db(2e6 * np.abs(np.fft.rfft(gauged.evenly(), norm="forward")))
+    seen = [
+        order
+        for order in measured.orders[: len(true_db) - 1]
+        if order.significant and true_db[order.order] > _QUIETEST_DB
+    ]
     if len(seen) < _FEWEST_ORDERS:
         raise InputError(
             f"Only {len(seen)} orders of wheel {measured.wheel} show in both the recording and the trace, and "

@@ -73,5 +73,6 @@ def _thinned(stretches: list[Stretch]) -> tuple[Stretch, ...]:
     kept = [stretches[index] for index in sorted(np.argsort(-lengths)[:_MOST_STRETCHES])]
     edges = [stretches[0].start_s, *(stretch.start_s for stretch in kept[1:]), stretches[-1].end_s]
     return tuple(
-        Stretch(*edges[index : index + 2], stretch.left_out_because) for index, stretch in enumerate(kept)
+        Stretch(edges[index], edges[index + 1], stretch.left_out_because)
+        for index, stretch in enumerate(kept)
     )

@@ -1,29 +1,31 @@
 """A recording's way to its verdicts: read, check, track, measure, judge."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from axlebox import io
-from axlebox.diagnosis.axle_log import AxleLog
+from axlebox.diagnosis.axle_log import AxleLog, tracked_speed
 from axlebox.diagnosis.blocks import blocks_of
 from axlebox.diagnosis.checks import check_block
+from axlebox.diagnosis.diameter import estimate_differences, summarise_block
+from axlebox.diagnosis.models import load_models
 from axlebox.diagnosis.opinions import OpinionLog
 from axlebox.diagnosis.overview import Overview
 from axlebox.diagnosis.results import Diagnosis, WheelMeasurement
 from axlebox.diagnosis.roundness.combining import combine
 from axlebox.diagnosis.roundness.gauge import Reading
 from axlebox.diagnosis.roundness.outline import describe
-from axlebox.diagnosis.verdict import judge_wheel
+from axlebox.diagnosis.verdict import judge_wheel, judge_wheelset
 from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.errors import InputError
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle, load_vehicle
-
-if TYPE_CHECKING:
-    from axlebox.methods import Model
+from axlebox.vehicle.wagon import FreightWagon
 
 Source = Recording | str | Path | Sequence[str | Path]
 
@@ -35,7 +37,7 @@ def diagnose(
     vehicle: Vehicle | str | Path = "metro",
     setup: io.Setup | None = None,
     *,
-    classifier: "Model | None" = None,
+    models: Sequence[str | Path] = (),
     progress: Progress = silent,
 ) -> Diagnosis:
     """Measure every wheel that has a vertical sensor, and judge it against the vehicle's limits.
@@ -47,8 +49,9 @@ def diagnose(
     vehicle : Vehicle, preset name or TOML file
     setup : Setup, optional
         How to read files that do not state their rate, unit or channels.
-    classifier : Model, optional
-        Its opinion of a wheel can raise `watch`, and nothing else.
+    models : files, or names of shipped models
+        A classifier, whose opinion can raise `watch` and nothing else; a model of diameter difference, to
+        replace the shipped one.
 
     Examples
     --------
@@ -58,20 +61,28 @@ def diagnose(
     [('1L', 'action'), ('1R', 'ok')]
     """
     vehicle = load_vehicle(vehicle)
+    classifier, difference = load_models(models)
     blocks = _blocks(source, setup, progress)
     first = next(blocks)
     axles = _axle_logs(first, vehicle)
     overview = Overview([wheel.channel.name for axle in axles for wheel in axle.wheels])
     opinions = OpinionLog(classifier) if classifier else None
+    sways = isinstance(vehicle.car, FreightWagon) or any(
+        channel.direction == "y" for channel in first.channels
+    )
+    summaries = []
     notes: dict[str, None] = {}
     for block in chain([first], blocks):
-        checked = check_block(block, overview.names, io.find_damage(block))
+        damage = io.find_damage(block)
+        checked = check_block(block, overview.names, damage)
         correction = None
         for axle in axles:
             # All axles share the speed signal's faults, so one that has found them saves the next a search.
             axle.correction = axle.correction or correction
             axle.add(block, checked)
             correction = axle.correction or correction
+        if sways:
+            summaries.append(summarise_block(_with_speed(block, axles), vehicle, difference, damage=damage))
         if opinions:
             opinions.add(block)
         overview.add(block)
@@ -83,6 +94,7 @@ def diagnose(
     measurements = [
         _measurement(wheel, readings.get(wheel.name), axle) for axle in axles for wheel in axle.wheels
     ]
+    differences = estimate_differences(summaries, vehicle, difference) if sways else []
     return Diagnosis(
         file=first.source,
         rate_hz=first.rate_hz,
@@ -94,10 +106,18 @@ def diagnose(
             judge_wheel(one, vehicle.limits, opinions.opinion(one.wheel) if opinions else None)
             for one in measurements
         ),
-        wheelsets=(),
+        wheelsets=tuple(judge_wheelset(one, vehicle.limits) for one in differences),
         limits=vehicle.limits,
         notes=tuple(notes),
         evidence=overview.evidence(axles, readings),
+    )
+
+
+def _with_speed(block: Recording, axles: list[AxleLog]) -> Recording:
+    if block.speed is not None:
+        return block
+    return replace(
+        block, speed=tracked_speed(axles, block.offset_s + np.arange(block.n_times) / block.rate_hz)
     )
 
 

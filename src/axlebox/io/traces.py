@@ -29,6 +29,11 @@ class RoundnessTrace(NamedTuple):
     deviation: Floats
     circumference: float
 
+    def evenly(self) -> Floats:
+        """The deviation at even steps round the wheel [m]."""
+        even = np.linspace(0, self.circumference, len(self.position), endpoint=False)
+        return np.interp(even, self.position, self.deviation, period=self.circumference)
+
 
 def read_roundness_trace(path: str | Path, *, diameter_mm: float | None = None) -> RoundnessTrace:
     """Read a table of position (a length, or degrees) and radial deviation or radius, each with its unit.

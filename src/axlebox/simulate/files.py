@@ -5,8 +5,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from axlebox import io
 from axlebox.errors import InputError
 from axlebox.simulate.run import Run
@@ -28,11 +26,12 @@ def write_run(run: Run, path: str | Path) -> None:
     io.write_text(truth_path(path), json.dumps(run.truth.summary()))
 
 
-def read_outline_mm(path: str | Path) -> tuple[float, ...]:
-    """A roundness gauge's trace at even steps round the wheel, for `Wheel.measured_mm`."""
-    position, deviation, circumference = io.read_roundness_trace(path)
-    even = np.linspace(0, circumference, len(position), endpoint=False)
-    return tuple((1e3 * np.interp(even, position, deviation, period=circumference)).tolist())
+def read_outline_mm(path: str | Path, *, diameter_mm: float = 840) -> tuple[float, ...]:
+    """A roundness gauge's trace at even steps round the wheel, for `Wheel.measured_mm`.
+
+    `diameter_mm` is the gauged wheel's, roughly: it tells a trace that stopped short from a small wheel.
+    """
+    return tuple((1e3 * io.read_roundness_trace(path, diameter_mm=diameter_mm).evenly()).tolist())
 
 
 def read_scenario_fields(path: str | Path) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class FlatShapes:
         cls, seat: Seat, wheelset: Wheelset, radius: float, rotation_hz: float, n_orders: int
     ) -> "FlatShapes":
         load, circumference = wheelset.axle_load / 2, 2 * np.pi * radius
-        dips = np.pad(_centre_dips(radius), ((0, 0), (0, _POINTS // 8)))
+        dips = np.pad(np.ascontiguousarray(_centre_dips(radius).T), ((0, _POINTS // 8), (0, 0)))
         track = 1 / rail_receptance(np.array([20.0]), seat)[0]
         damping = track.imag / (2 * np.pi * 20) + _RAIL_RADIATION
         contact = contact_stiffness(load, radius)
@@ -66,7 +66,7 @@ class FlatShapes:
         numbers = np.arange(1, n_orders + 1)
         patch = 1 / (1 + (numbers / circumference * _PATCH) ** 2)
         centred = np.exp(2j * np.pi * numbers / 16) * patch * (-2e6 / _POINTS)
-        orders = fft.rfft(dips, _POINTS)[:, 1 : n_orders + 1] * centred
+        orders = fft.rfft(dips.T.astype(np.float32), _POINTS)[:, 1 : n_orders + 1] * centred
         return cls(orders.reshape(2, len(_LENGTHS), n_orders), circumference, rotation_hz * circumference)
 
     def find(self, orders: Complexes, noise: Floats) -> tuple[list[FoundFlat], float | None]:
@@ -147,24 +147,37 @@ def _local_level(orders: Complexes, noise: Floats) -> Floats:
     return level
 
 
-@kernel()
+@kernel(reorder=True)
 def _felt_dips(
     dips: Floats, step_s: float, load: float, contact: float, mass: float, stiffness: float, damping: float
 ) -> None:
-    """Replace each dip with the one that a linear spring in constant contact would need for the same force."""
+    """Replace each column with the one that a linear spring in constant contact would need for the same force."""
     squeeze = 1.5 * load / contact
     substeps = int(step_s / 4e-5) + 1
     step = step_s / substeps
-    for dip in dips:
-        wheel = wheel_speed = rail = rail_speed = lost = 0.0
-        for i in range(len(dip) - 1):
-            felt = lost / contact + rail - wheel
-            for substep in range(substeps):
-                depth = dip[i] + (dip[i + 1] - dip[i]) * substep / substeps
-                pressed = max(1.0 + (rail - wheel - depth) / squeeze, 0.0)
-                lost = load * (1.0 - pressed * np.sqrt(pressed))
-                wheel_speed -= lost / mass * step
-                rail_speed += (lost - stiffness * rail - damping * rail_speed) / _RAIL_MASS * step
-                wheel += wheel_speed * step
-                rail += rail_speed * step
-            dip[i] = felt
+    state = np.zeros((6, dips.shape[1]))
+    wheel, wheel_speed, rail, rail_speed, lost, felt = (
+        state[0],
+        state[1],
+        state[2],
+        state[3],
+        state[4],
+        state[5],
+    )
+    for i in range(len(dips) - 1):
+        here, ahead = dips[i], dips[i + 1]
+        for dip in range(len(here)):
+            felt[dip] = lost[dip] / contact + rail[dip] - wheel[dip]
+        for substep in range(substeps):
+            for dip in range(len(here)):
+                depth = here[dip] + (ahead[dip] - here[dip]) * (substep / substeps)
+                pressed = max(1.0 + (rail[dip] - wheel[dip] - depth) / squeeze, 0.0)
+                lost[dip] = load * (1.0 - pressed * np.sqrt(pressed))
+                wheel_speed[dip] -= lost[dip] / mass * step
+                rail_speed[dip] += (
+                    (lost[dip] - stiffness * rail[dip] - damping * rail_speed[dip]) / _RAIL_MASS * step
+                )
+                wheel[dip] += wheel_speed[dip] * step
+                rail[dip] += rail_speed[dip] * step
+        for dip in range(len(here)):
+            here[dip] = felt[dip]

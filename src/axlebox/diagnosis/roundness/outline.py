@@ -43,15 +43,7 @@ def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
     kept = np.maximum(1 - noise / (power(smooth) + 1e-12), 0)
     outline = _outline(smooth * np.sqrt(kept) * (kept > 0.5)) + dips
     runout = np.ptp(outline)
-    rng = np.random.default_rng(0)
-    scatter = rng.normal(size=(_N_DRAWS, 2 * N_ORDERS)).view(complex) * np.sqrt(
-        noise * np.maximum(kept, 0.5) / 2
-    )
-    gains = np.exp(np.sqrt(doubt) * rng.normal(size=(_N_DRAWS, 1)))
-    depths = np.exp(_FLAT_DOUBT * rng.normal(size=(_N_DRAWS, 1)))
-    low, high = np.quantile(
-        np.ptp(_outline(smooth * kept * gains + scatter) + dips * depths, axis=1), [0.05, 0.95]
-    )
+    low, high = _runout_interval(smooth, noise, doubt, dips)
 
     amplitudes = zip(smooth + of_flats, noise + 0.4 * power(of_flats), doubt, known, strict=True)
     return WheelMeasurement(
@@ -67,6 +59,20 @@ def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
         ),
         smallest_flat_mm=reading.smallest_flat and round(1e3 * reading.smallest_flat, 1),
         outline_mm=tuple(np.round((outline - outline.mean())[::2] / 1e3, 4).tolist()),
+    )
+
+
+def _runout_interval(orders: Complexes, noise: Floats, doubt: Floats, dips: Floats) -> Floats:
+    """The middle 90% of the run-outs of wheels that would have given this reading."""
+    rng = np.random.default_rng(0)
+    # An order near its noise may be anything from far smaller than it looks to somewhat larger.
+    typical = np.maximum(power(orders), noise) * rng.uniform(0.05, 1.5, (_N_DRAWS, 1)) ** 2
+    share = np.where(power(orders) > SIGNIFICANT * noise, 1, typical / (typical + noise + 1e-12))
+    scatter = rng.normal(size=(_N_DRAWS, 2 * N_ORDERS)).view(complex) * np.sqrt(share * noise / 2)
+    gains = np.exp(np.sqrt(doubt) * rng.normal(size=(_N_DRAWS, 1)))
+    depths = np.exp(_FLAT_DOUBT * rng.normal(size=(_N_DRAWS, 1)))
+    return np.quantile(
+        np.ptp(_outline((share * orders + scatter) * gains) + dips * depths, axis=1), [0.05, 0.95]
     )
 
 

@@ -30,7 +30,7 @@ class Pattern:
         noise = power(scatter).sum(axis=1) / self.count
         noise = ndimage.uniform_filter1d(noise, 3, axis=-1) + 1e-6 * noise.mean() + np.float32(1e-30)
         # Neighbouring rows share a turn, and perhaps an echo, so their noise averages out more slowly.
-        shared = np.vecdot(scatter[:, 1:], scatter[:, :-1], axis=1).real / (noise * self.count)
+        shared = (scatter[:, 1:] * scatter[:, :-1].conj()).real.sum(axis=1) / (noise * self.count)
         noise *= 1 + 2.5 * np.maximum(ndimage.uniform_filter1d(shared, 21, axis=-1), 0.13)
         self.line_snr = power(self.mean) / (noise / self.count)
         trust = 1 - 1 / np.maximum(ndimage.uniform_filter1d(np.minimum(self.line_snr, 30), 9, axis=-1), 1.1)

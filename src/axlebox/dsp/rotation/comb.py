@@ -128,7 +128,7 @@ def _dechirp(signals: Floats, sources: Floats, taper: Floats, frames: Floats) ->
             start, out = frame * (len(taper) // 2), frames[signal, frame]
             for i in range(len(taper)):
                 cell = np.floor(sources[i])
-                at = np.uint32(min(max(start + np.int32(cell), 0), last))
+                at = np.uint32(min(max(start + int(cell), 0), last))
                 out[i] = taper[i] * (
                     values[at] + (sources[i] - cell) * (values[at + np.uint32(1)] - values[at])
                 )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Bools, Floats
 from axlebox.dsp.rotation.angle import Angle
 
 _END_KNOTS, _MARGIN_KNOTS, _SMOOTHING_KNOTS = 25, 50, 7
@@ -26,7 +26,7 @@ class Guess:
     rotation_hz: Floats
 
     @property
-    def known(self) -> Floats:
+    def known(self) -> Bools:
         return np.isfinite(self.rotation_hz)
 
     @property

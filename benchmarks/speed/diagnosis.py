@@ -1,0 +1,122 @@
+"""The roundness diagnosis beside rota-order, and the waits that a user meets first."""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from axlebox import diagnose, io
+from axlebox.diagnosis import calibrate
+from axlebox.dsp import order_spectrum, track_rotation
+from axlebox.simulate import simulate
+from benchmarks.speed.fleet import Figure
+from benchmarks.speed.harness import Command, Comparison, Growth
+
+ORDER = 11
+
+
+@functools.cache
+def run(duration_s, channels=("1L_z", "1R_z")):
+    """Simulated: a polygon, at a speed that changes all the time."""
+    speeds = tuple((100.0 * leg, speed) for leg, speed in enumerate((45, 70, 60, 80, 55, 65, 50)))
+    wheels = {"1L": {"polygons": [{"order": ORDER, "amplitude_mm": 0.06}], "roughness_db": 10}}
+    return simulate(duration_s=duration_s, speed_kmh=speeds, wheels=wheels, channels=channels, seed=77)
+
+
+def beside_rota():
+    recording, truth = run(600, ("1L_z",))
+    signal, rate_hz = np.array(recording.samples[0]), recording.rate_hz
+    rpm = 60 * truth.speed / (np.pi * truth.wheels["1L"].diameter)
+
+    def rota_orders():
+        import rota
+
+        spectrum = rota.slices.order_spectrum(rota.maps.rpm_order_map(signal, rate_hz, rpm))
+        return 0.25 * int(np.argmax(spectrum.amplitude))
+
+    return Comparison(
+        "whole diagnosis, 10 min at 2 kHz",
+        ours=lambda: diagnose(recording).wheels[0].dominant_order,
+        peer_name="rota-order's order spectrum, given the true speed",
+        peer=rota_orders,
+        target=3,
+        agree=lambda ours, theirs: ours == theirs == ORDER,
+        environment="peers",
+    )
+
+
+def seconds(*arguments, **environment):
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True, check=True
+    )
+    return time.perf_counter() - start
+
+
+def wait(limit_s, *arguments):
+    best = min(seconds(*arguments) for _ in range(5))
+    return f"{best:.2f} s", best <= limit_s
+
+
+def first_run(limit_s, *arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = [argument(Path(folder)) if callable(argument) else argument for argument in arguments]
+        taken = seconds("-m", "axlebox", *arguments, NUMBA_CACHE_DIR=folder)
+    return f"{taken:.1f} s", taken <= limit_s
+
+
+def file(scale, folder):
+    io.write_recording(run(60 * scale).recording, folder / "run.csv")
+    return folder / "run.csv"
+
+
+def calibration(scale, folder):
+    shape = run(60 * scale).truth.wheels["1L"]
+    position = np.linspace(0, 1e3 * np.pi * shape.diameter, len(shape.outline), endpoint=False)
+    pl.DataFrame({"position [mm]": position, "radius [um]": 1e6 * shape.outline}).write_csv(
+        folder / "trace.csv"
+    )
+    return functools.partial(calibrate, file(scale, folder), folder / "trace.csv", wheel="1L")
+
+
+def tracking(guided):
+    def prepare(scale, folder):
+        recording = run(12 * scale).recording
+        guess_hz = recording.speed / (np.pi * 0.84) if guided else None
+        return lambda: track_rotation(recording.samples, rate_hz=recording.rate_hz, guess_hz=guess_hz)
+
+    return prepare
+
+
+def spectrum(scale, folder):
+    recording, truth = run(60 * scale)
+    return functools.partial(order_spectrum, recording.samples[0], truth.angle(1) / (2 * np.pi))
+
+
+def cases():
+    yield beside_rota()
+    yield Figure("import axlebox", lambda: wait(0.3, "-c", "import axlebox"), "0.3 s")
+    yield Figure("axlebox --help", lambda: wait(0.3, "-m", "axlebox", "--help"), "0.3 s")
+    yield Figure(
+        "first diagnose, compiling", lambda: first_run(30, "diagnose", functools.partial(file, 1)), "30 s"
+    )
+    yield Figure("first demo, compiling", lambda: first_run(60, "demo", "--folder", Path), "60 s")
+    minute = "1 min, 2 channels, 2 kHz"
+    yield Command("axlebox diagnose", minute, lambda *size: ["diagnose", file(*size)], limit_s=2)
+    yield Command(
+        "axlebox diagnose --report",
+        minute,
+        lambda scale, folder: ["diagnose", file(scale, folder), "--report", folder / "run.html"],
+        limit_s=3,
+    )
+    yield Growth("diagnose", minute, lambda scale, _: functools.partial(diagnose, run(60 * scale).recording))
+    yield Growth("calibrate", minute, calibration)
+    yield Growth("track_rotation", "12 s, 2 channels", tracking(guided=True))
+    yield Growth("track_rotation with no speed", "12 s, 2 channels", tracking(guided=False))
+    yield Growth("order_spectrum", "1 min", spectrum)
