@@ -30,6 +30,7 @@ WHEELS = [f"{axle}{side}" for axle in range(1, 5) for side in "LR"]
 VEHICLES, RUNS, PATTERNS = 1250, 100, 10
 FILE_S, FILES = 600, 24
 LIVE_S = 600
+_DIRECTIONS = {"metro": "z", "freight-wagon": "yz"}
 _POLYGON = {"1L": {"polygons": [{"order": 18, "amplitude_mm": 0.04}]}}
 
 
@@ -175,13 +176,13 @@ def _sizing():
     return text, True
 
 
-def _live_stream(directions):
+def _live_stream(vehicle):
     """32 channels: as many cars of four axles as that takes."""
-    path = Path(_scratch().name, f"live-{directions}.csv")
+    path = Path(_scratch().name, f"live-{vehicle}.csv")
     if not path.exists():
-        names = [f"{wheel}_{direction}" for wheel in WHEELS for direction in directions]
+        names = [f"{wheel}_{direction}" for wheel in WHEELS for direction in _DIRECTIONS[vehicle]]
         cars = [
-            simulate(duration_s=LIVE_S, channels=names, wheels=_POLYGON, seed=seed).recording
+            simulate(vehicle=vehicle, duration_s=LIVE_S, channels=names, wheels=_POLYGON, seed=seed).recording
             for seed in range(32 // len(names))
         ]
         channels = tuple(
@@ -194,10 +195,10 @@ def _live_stream(directions):
     return path
 
 
-def _live(directions, store):
-    with tempfile.TemporaryDirectory() as folder, _live_stream(directions).open("rb") as stream:
+def _live(vehicle, store):
+    with tempfile.TemporaryDirectory() as folder, _live_stream(vehicle).open("rb") as stream:
         options = ("--db", Path(folder, "fleet.db"), "--vehicle-id", "T1") if store else ()
-        seconds, _ = _axlebox("watch", "--state", folder, *options, stdin=stream)
+        seconds, _ = _axlebox("watch", "--vehicle", vehicle, "--state", folder, *options, stdin=stream)
     return f"{LIVE_S / seconds:.0f}x real time", LIVE_S / seconds >= 50
 
 
@@ -221,6 +222,8 @@ def cases():
     )
     yield Figure("sizing for 1,000 vehicles of 8 wheels at 2 kHz, 18 hours a day", _sizing)
     live = "`watch`, 32 channels of CSV at 2 kHz on standard input"
-    yield Figure(f"{live}, 16 wheels with two directions each", lambda: _live("yz", False), "50x")
-    yield Figure(f"{live}, 32 wheels", lambda: _live("z", False), "50x")
-    yield Figure(f"{live}, 32 wheels, into a database", lambda: _live("z", True), "50x")
+    yield Figure(
+        f"{live}, 16 wagon wheels with two directions each", lambda: _live("freight-wagon", False), "50x"
+    )
+    yield Figure(f"{live}, 32 metro wheels", lambda: _live("metro", False), "50x")
+    yield Figure(f"{live}, 32 metro wheels, into a database", lambda: _live("metro", True), "50x")

@@ -13,6 +13,8 @@ import pytest
 from axlebox import io
 from axlebox.diagnosis import diagnose
 from axlebox.fleet import Fleet, add_files, read_file_table
+from axlebox.fleet.jobs import hash_file
+from axlebox.methods import train
 from tests.fleet.databases import contents
 from tests.fleet.imports import is_whole, kill_importer, polygon_run, start_importer, write_runs
 
@@ -96,6 +98,19 @@ def test_a_bad_file_costs_only_itself_and_shows_in_the_exit_status(cli, tmp_path
 def test_missing_facts_are_asked_for(cli, table, arguments, message):
     outcome = cli("fleet", "add", table.with_name("0.parquet"), *arguments)
     assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_a_classifier_has_its_say_and_is_kept_with_the_settings(cli, tmp_path):
+    runs = [polygon_run(amplitude_mm, 6, seed) for amplitude_mm in (0, 0.05) for seed in (2, 3)]
+    train(runs, ["normal", "normal", "polygon", "polygon"], list("abcd"), method="kpca-dbn").save("own.model")
+    io.write_recording(runs[-1], "run.parquet")
+    add = "fleet", "add", "run.parquet", "--vehicle-id", "T1", "--date", "today", "--model"
+    assert cli(*add, "missing.model").code == 2
+    assert cli(*add, "own.model").code == 0
+    with Fleet() as fleet:
+        assert fleet.wheel("T1", "1L").latest.opinion.label == "polygon"
+    (used,) = contents("axlebox-fleet.db")["settings"]
+    assert json.loads(used["settings"])["models"] == {"own.model": hash_file(tmp_path / "own.model")}
 
 
 def test_a_file_with_a_clock_needs_no_date(fleet, tmp_path):

@@ -11,7 +11,7 @@ import typer
 
 from axlebox.cli import console, fleet_records, watch
 from axlebox.cli.fleet_options import Database, Description, Jobs, Odometer, Scheduler, StaleDays, VehicleId
-from axlebox.cli.options import Json, with_options
+from axlebox.cli.options import Json, Models, with_options
 from axlebox.cli.reading import reading_options
 from axlebox.errors import AxleboxError, InputError, import_extra
 
@@ -51,6 +51,7 @@ def add(
     replace: Annotated[
         bool, typer.Option("--replace", help="Correct the entries of files added before.")
     ] = False,
+    models: Models = None,
     db: Database = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -75,6 +76,7 @@ def add(
             vehicle=vehicle,
             diameter_mm=diameter_mm,
             setup=setup,
+            models=models or (),
             replace=replace,
             jobs=jobs,
             scheduler=scheduler,

@@ -10,7 +10,7 @@ import typer
 
 from axlebox.cli import console
 from axlebox.cli.fleet_options import Description, Jobs, VehicleId
-from axlebox.cli.options import with_options
+from axlebox.cli.options import Models, with_options
 from axlebox.cli.reading import reading_options
 from axlebox.errors import InputError
 
@@ -37,6 +37,7 @@ def watch(
     vehicle_id: VehicleId = None,
     vehicle: Description = None,
     diameter_mm: Annotated[float | None, typer.Option(help="Nominal diameter, if not the vehicle's.")] = None,
+    models: Models = None,
     db: Annotated[
         str | None, typer.Option(metavar="URL", help="Also store the results in this fleet.")
     ] = None,
@@ -62,7 +63,7 @@ def watch(
     if is_stream and db is not None and vehicle_id is None:
         raise InputError("Say whose samples these are with --vehicle-id.")
     with nullcontext() if db is None else Fleet(db) as fleet:
-        watcher = Watcher(_print_change, vehicle_id, fleet, vehicle, diameter_mm, setup)
+        watcher = Watcher(_print_change, vehicle_id, fleet, vehicle, diameter_mm, setup, models or ())
         if folder and not is_stream:
             if not once and folder.is_dir():
                 logging.getLogger("axlebox").info("Watching %s. Ctrl-C stops.", folder)

@@ -85,10 +85,8 @@ def run_batch(
     >>> list(run_batch(abs, [-1, -2]))
     [(-1, 1), (-2, 2)]
     """
-    if scheduler:
-        outcomes = _on_cluster(work, deque(items), scheduler)
-    else:
-        outcomes = _on_this_computer(work, deque(items), jobs)
+    waiting = deque(items)
+    outcomes = _on_cluster(work, waiting, scheduler) if scheduler else _on_this_computer(work, waiting, jobs)
     for done, (outcome, item) in enumerate(zip(outcomes, items, strict=True), 1):
         yield item, outcome
         progress(done / len(items))

@@ -14,7 +14,7 @@ from axlebox import io
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet.batch import attempt, find_recordings, run_batch
 from axlebox.fleet.entries import When, parse_date, parse_name, parse_odometer
-from axlebox.fleet.jobs import Done, Job, hash_file, run_job, with_diameter
+from axlebox.fleet.jobs import Done, Job, checked_models, hash_file, run_job, with_diameter
 from axlebox.fleet.results import Added
 from axlebox.fleet.store import Fleet
 from axlebox.progress import Progress, silent
@@ -114,6 +114,7 @@ def add_files(
     vehicle: str | Path | Vehicle | None = None,
     diameter_mm: float | None = None,
     setup: "Setup | None" = None,
+    models: Sequence[str | Path] = (),
     replace: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -127,11 +128,20 @@ def add_files(
     describe = functools.cache(
         lambda vehicle_id: with_diameter(fleet.description(vehicle_id, vehicle), diameter_mm)
     )
+    models = checked_models(models)
     new: list[tuple[FileEntry, Job]] = []
     for entry, sha256 in zip(entries, _hashes(entries), strict=True):
         # A cluster's workers have a working folder of their own.
         path = entry.path.absolute() if scheduler else entry.path
-        job = Job(path, entry.vehicle_id, describe(entry.vehicle_id), setup, entry.date, entry.odometer_km)
+        job = Job(
+            path,
+            entry.vehicle_id,
+            describe(entry.vehicle_id),
+            setup,
+            entry.date,
+            entry.odometer_km,
+            models=models,
+        )
         if isinstance(sha256, AxleboxError):
             yield entry, sha256
         elif not replace and (known := _look_up(fleet, job, sha256)):
@@ -157,6 +167,7 @@ def store_job(fleet: Fleet, job: Job, done: Done, name: str, replaces: str | Non
             odometer_km=job.odometer_km,
             vehicle=job.vehicle,
             setup=job.setup,
+            models=job.models,
             replaces=replaces,
         )
     except InputError as error:

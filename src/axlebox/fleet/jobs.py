@@ -2,6 +2,7 @@
 
 import datetime as dt
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,6 +28,7 @@ class Job:
     date: dt.datetime | None = None
     odometer_km: float | None = None
     fallback_date: dt.datetime | None = None
+    models: Sequence[str | Path] = ()
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -45,6 +47,15 @@ def with_diameter(vehicle: Vehicle, diameter_mm: float | None) -> Vehicle:
     return vehicle if diameter_mm is None else vehicle.changed(wheelset={"diameter_mm": diameter_mm})
 
 
+def checked_models(models: Sequence[str | Path]) -> tuple[str, ...]:
+    """Refuse a wrong model before any work, and name files so that any worker finds them."""
+    if models:
+        from axlebox.diagnosis.models import load_models
+
+        load_models(models)
+    return tuple(str(Path(model).absolute() if Path(model).is_file() else model) for model in models)
+
+
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -54,7 +65,7 @@ def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
     """Evidence is large, and only a report needs it."""
     before = job.path.stat()
     sha256 = hash_file(job.path)
-    found = diagnosis.diagnose(job.path, vehicle=job.vehicle, setup=job.setup)
+    found = diagnosis.diagnose(job.path, vehicle=job.vehicle, setup=job.setup, models=job.models)
     # A clock that was never set counts from 1970 or 1904.
     clock = found.start if found.start and found.start.year >= EARLIEST.year else None
     date = job.date or clock or job.fallback_date

@@ -4,8 +4,10 @@ import datetime as dt
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from axlebox.diagnosis.verdict import judge_wheelset
 from axlebox.errors import InputError
 from axlebox.fleet.entries import NotFoundError
 from axlebox.fleet.history import Row, axle_of
+from axlebox.fleet.jobs import hash_file
 from axlebox.fleet.levels import Levels, PackedRun
 from axlebox.fleet.results import StoredRecording
 from axlebox.fleet.schema import measurements, recordings, settings, wheelset_measurements
@@ -36,6 +39,7 @@ class Source:
     vehicle_id: str
     sha256: str
     setup: "Setup | None"
+    models: Sequence[str | Path] = ()
 
     @property
     def setup_fields(self) -> dict[str, Any]:
@@ -83,6 +87,7 @@ def insert_recording(
     if not diagnosis.wheels:
         raise InputError(f"{diagnosis.file} has no wheel's sensor. Name its channels: --channel left=1L_z.")
     used = {"axlebox": version("axlebox"), "vehicle": vehicle.model_dump(), "setup": source.setup_fields}
+    used["models"] = {Path(m).name: hash_file(Path(m)) if Path(m).is_file() else None for m in source.models}
     text = json.dumps(used, sort_keys=True)
     digest = hashlib.sha256(text.encode()).hexdigest()
     upsert(connection, settings, digest, {"settings": text})

@@ -54,6 +54,7 @@ class Fleet(FleetViews):
         odometer_km: float | str | None = None,
         vehicle: str | Path | Vehicle | None = None,
         setup: "Setup | None" = None,
+        models: Sequence[str | Path] = (),
         name: str | None = None,
         replace: bool = False,
     ) -> Added:
@@ -71,7 +72,8 @@ class Fleet(FleetViews):
             Put this in the place of an earlier entry of the same file, to correct it.
         """
         when, odometer_km = None if date is None else parse_date(date), parse_odometer(odometer_km)
-        job = Job(Path(path), vehicle_id, self.description(vehicle_id, vehicle), setup, when, odometer_km)
+        described = self.description(vehicle_id, vehicle)
+        job = Job(Path(path), vehicle_id, described, setup, when, odometer_km, models=models)
         if not replace and (known := self.find(hash_file(job.path), vehicle_id=vehicle_id, setup=setup)):
             return Added(recording=known, is_new=False)
         found, sha256, when, _ = run_job(job, keep_evidence=True)
@@ -83,6 +85,7 @@ class Fleet(FleetViews):
             odometer_km=odometer_km,
             vehicle=job.vehicle,
             setup=setup,
+            models=models,
             replaces=sha256 if replace else None,
         )
 
@@ -96,12 +99,13 @@ class Fleet(FleetViews):
         odometer_km: float | str | None = None,
         vehicle: str | Path | Vehicle | None = None,
         setup: "Setup | None" = None,
+        models: Sequence[str | Path] = (),
         replaces: str | None = None,
     ) -> Added:
         """Store a diagnosis made elsewhere, once for each `sha256` of its source.
 
-        `vehicle` and `setup` are those it was made with. `replaces` is the hash of a recording to remove
-        in the same step.
+        `vehicle`, `setup` and `models` are those it was made with. `replaces` is the hash of a recording to
+        remove in the same step.
         """
         when, odometer_km = parse_date(date), parse_odometer(odometer_km)
         given = None if vehicle is None else load_vehicle(vehicle)
@@ -115,7 +119,7 @@ class Fleet(FleetViews):
                 odometer_km = (
                     old.odometer_km if odometer_km is None and old.vehicle_id == name else odometer_km
                 )
-            source = recordings.Source(name, sha256, setup)
+            source = recordings.Source(name, sha256, setup, models)
             if known := _find(connection, source):
                 return Added(recording=known, is_new=False)
             vehicles.save_vehicle(connection, name, described)

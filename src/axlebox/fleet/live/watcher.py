@@ -2,7 +2,7 @@
 
 import datetime as dt
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from axlebox.errors import AxleboxError
 from axlebox.fleet.entries import parse_date, parse_name
 from axlebox.fleet.importer import store_job
-from axlebox.fleet.jobs import Done, Job, with_diameter
+from axlebox.fleet.jobs import Done, Job, checked_models, with_diameter
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.live.tracker import Tracker
 from axlebox.fleet.results import Change
@@ -42,10 +42,12 @@ class Watcher:
     vehicle: str | Path | Vehicle | None = None
     diameter_mm: float | None = None
     setup: "Setup | None" = None
+    models: Sequence[str | Path] = ()
 
     def __post_init__(self) -> None:
         """A wrong option is refused at once, and not when the first samples arrive."""
         with_diameter(load_vehicle(self.vehicle or "metro"), self.diameter_mm)
+        checked_models(self.models)
         if self.vehicle_id is not None:
             parse_name(self.vehicle_id)
 
@@ -65,7 +67,9 @@ class Watcher:
         else:
             vehicle = load_vehicle(self.vehicle or "metro")
         vehicle = with_diameter(vehicle, self.diameter_mm)
-        return Job(path, vehicle_id or "", vehicle, self.setup, date, fallback_date=fallback)
+        return Job(
+            path, vehicle_id or "", vehicle, self.setup, date, fallback_date=fallback, models=self.models
+        )
 
     def take(
         self, journal: Journal, job: Job, done: Done, *, patience_s: float, replaces: str | None = None
