@@ -9,6 +9,7 @@ from axlebox.arrays import Bools, Floats, Ints
 from axlebox.learn.checks import standard_scaling
 
 _SHRINKAGE = 0.02
+_SHARPNESSES = np.array([1, 0.4, 0.15, 0])[:, None, None]  # Lest overconfidence pass for ignorance.
 _MOST_BLOCKS = 8
 _WORTH_A_STEP, _WORTH_DROPPING, _NOTHING_TO_GAIN = 0.985, 0.93, 0.03
 
@@ -30,7 +31,7 @@ def screen_columns(rows: Floats, labels: Ints, blocks: Ints, folds: Sequence[Boo
 
     def error(chosen: Sequence[int]) -> float:
         columns = np.flatnonzero(np.isin(blocks, chosen))
-        return sum(judge.squared_error(columns) for judge in judges) / len(rows)
+        return float(np.sum([judge.squared_errors(columns) for judge in judges], axis=0).min() / len(rows))
 
     every = np.unique(blocks).tolist()
     if (with_all := error(every)) < _NOTHING_TO_GAIN:
@@ -56,8 +57,8 @@ class _Discriminant:
         self.covariance = residuals.T @ residuals / len(residuals) + _SHRINKAGE * np.eye(rows.shape[1])
         self.held_out, self.answers = rows[test].T.copy(), classes[test]
 
-    def squared_error(self, columns: Ints) -> float:
-        """Brier's score, summed over the held-out rows."""
+    def squared_errors(self, columns: Ints) -> Floats:
+        """Brier's score at each sharpness, summed over the held-out rows."""
         weights = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.means[columns])
         scores = self.held_out[columns].T @ weights - (weights * self.means[columns]).sum(axis=0) / 2
-        return float(np.sum((softmax(scores, axis=1) - self.answers) ** 2))
+        return np.sum((softmax(_SHARPNESSES * scores, axis=-1) - self.answers) ** 2, axis=(1, 2))

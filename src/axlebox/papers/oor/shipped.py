@@ -39,6 +39,7 @@ def build_model(workspace: Workspace, runs: int = TRAINING_RUNS, progress: Progr
         settings={
             "inputs": "lines,speed",
             "denoise": "none",
+            "screen": False,
             "window_s": TRAINING_S,
             "max_windows": 4 * runs + 10,
         },

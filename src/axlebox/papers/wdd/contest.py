@@ -1,13 +1,19 @@
-"""The task itself: whole recordings of unseen wagons, with everything that Axlebox has."""
+"""The task itself: whole recordings of unseen wagons."""
 
+from collections.abc import Callable
 from itertools import product
 
+import numpy as np
+
+from axlebox.diagnosis.diameter import estimate_differences, load_difference_model, summarise_run
 from axlebox.methods.scoring import cross_validate
 from axlebox.methods.splits import group_folds
 from axlebox.papers.findings import Cell, Finding, Share, Table
 from axlebox.papers.trials import Collection, contender
 from axlebox.papers.wdd.scenarios import FIVE_AXLE, THREE_AXLE
-from axlebox.papers.wdd.study import BOTH_BOXES, ONE_BOX, DiameterStudy
+from axlebox.papers.wdd.study import BOTH_BOXES, ONE_BOX, DiameterStudy, millimetres
+from axlebox.recording import Recording
+from axlebox.vehicle import load_vehicle
 
 _TASKS = {"Five classes": FIVE_AXLE, "Three classes": THREE_AXLE}
 _SENSORS = {"one box": ONE_BOX, "both boxes": BOTH_BOXES}
@@ -22,7 +28,7 @@ def varied_conditions(study: DiameterStudy) -> Finding:
         (f"{column}, recordings: {row[0]}", None, None, row[number])
         for number, column in enumerate(table.columns)
         for row in table.rows
-        if column.endswith("both boxes") and str(row[0]).startswith(("sae-mkl, default", "shipped"))
+        if column.endswith("both boxes") and row[0] == "sae-mkl, default"
     ]
     return Finding(
         title="Whole recordings, varied conditions",
@@ -50,11 +56,61 @@ def single_condition(study: DiameterStudy) -> Finding:
     )
 
 
-def _contest(study: DiameterStudy, *, varied: bool) -> Table:
-    fleets = {
+def shipped_estimator(study: DiameterStudy) -> Finding:
+    vehicle, model = load_vehicle("freight-wagon"), load_difference_model()
+
+    def estimate(load: Callable[[], Recording]) -> float:
+        (found,) = estimate_differences(summarise_run([load()], vehicle, model), vehicle, model)
+        return np.nan if found.diameter_difference_mm is None else found.diameter_difference_mm
+
+    rows, headlines = [], []
+    for conditions, varied in {"Varied": True, "The paper's": False}.items():
+        for task, fleet in _fleets(study, varied=varied).items():
+            found_mm = np.array(study.workspace.map(estimate, fleet.loaders))
+            true_mm = np.array([millimetres(label) for label in fleet.labels])
+            answers = [
+                None if np.isnan(mm) else fleet.labels[int(np.abs(true_mm - mm).argmin())] for mm in found_mm
+            ]
+            errors = np.abs(found_mm - true_mm)[np.isfinite(found_mm)]
+            share = Share.of_answers(fleet.labels, answers)
+            rows.append(
+                (
+                    conditions,
+                    task,
+                    share,
+                    round(errors.mean(), 2) if len(errors) else None,
+                    answers.count(None),
+                )
+            )
+            if varied and task.endswith("both boxes"):
+                headlines.append((f"{task}, recordings: shipped estimator", None, None, share))
+    return Finding(
+        title="The shipped estimator",
+        source="Beyond the paper",
+        method=(
+            "The estimator of `axlebox diagnose` on the same runs. It gives millimetres, which are rounded here to the "
+            "nearest class, and it learnt from far more runs than the methods above. It is given one axle, and does "
+            "better with the bogie's other one too. No answer counts as wrong."
+        ),
+        headlines=tuple(headlines),
+        exhibits=(
+            Table(
+                columns=("Conditions", "Task", "Recordings right", "Mean error [mm]", "No answer"),
+                rows=tuple(rows),
+            ),
+        ),
+    )
+
+
+def _fleets(study: DiameterStudy, *, varied: bool) -> dict[str, Collection]:
+    return {
         f"{task}, {boxes}": study.fleet(_TASKS[task], _SENSORS[boxes], varied=varied)
         for task, boxes in product(_TASKS, _SENSORS)
     }
+
+
+def _contest(study: DiameterStudy, *, varied: bool) -> Table:
+    fleets = _fleets(study, varied=varied)
     methods = {f"{name}, default": contender(name, "default") for name in _DEFAULTS}
     methods["sae-mkl, paper"] = study.method(max_windows=study.size.windows)
 

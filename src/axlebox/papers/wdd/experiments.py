@@ -22,5 +22,6 @@ DIAMETER_DIFFERENCE = Paper(
         comparison.ablations,
         contest.varied_conditions,
         contest.single_condition,
+        contest.shipped_estimator,
     ),
 )
