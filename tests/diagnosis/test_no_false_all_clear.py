@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from axlebox import Channel, InputError, Recording, diagnose
-from tests.diagnosis.runs import polygonal_run, states
+from axlebox.simulate import simulate
+from tests.diagnosis.runs import polygon, polygonal_run, states
 
 
 def with_left(signal):
@@ -79,6 +80,46 @@ def test_wrong_speed_gaps_and_short_runs_never_clear_a_polygon(factor, start, sh
     samples[:, int(start * recording.n_times) : int((start + share) * recording.n_times)] = np.nan
     damaged = replace(recording, samples=samples, speed=recording.speed * factor)
     assert diagnose(damaged.cut(0, int(keep * recording.n_times))).wheels[0].state != "ok"
+
+
+def test_a_polygon_above_order_40_is_reported():
+    wheel = diagnose(simulate(duration_s=12, wheels={"1L": polygon(45, 0.1)}).recording).wheels[0]
+    assert wheel.state != "ok"
+    assert wheel.dominant_order == 45
+
+
+def test_a_polygon_that_throws_the_wheel_off_the_rail_keeps_its_order():
+    wheel = diagnose(simulate(duration_s=12, wheels={"1L": polygon(9, 0.5)}).recording).wheels[0]
+    assert (wheel.state, wheel.dominant_order) == ("action", 9)
+
+
+def test_a_flat_that_begins_in_the_last_seconds_is_found_at_its_full_length():
+    before = simulate(duration_s=30).recording
+    after = simulate(duration_s=30, wheels={"1L": {"flats": [{"length_mm": 50, "rounded": True}]}}).recording
+    samples = np.hstack([before.samples[:, :50_000], after.samples[:, 50_000:]])
+    [flat] = diagnose(replace(before, samples=samples)).wheels[0].flats
+    assert flat.length_mm == pytest.approx(50, rel=0.25)
+
+
+def test_a_slow_flat_with_no_speed_is_not_taken_for_a_fast_sound_wheel():
+    run = simulate(speed_kmh=16, duration_s=20, wheels={"1L": {"flats": [{"length_mm": 45}]}}, seed=19)
+    assert diagnose(replace(run.recording.pick("1L_z"), speed=None)).wheels[0].state != "ok"
+
+
+def test_a_flat_is_not_blamed_on_the_bogies_other_axle():
+    channels = ["1L_z", "1R_z", "2L_z", "2R_z"]
+    run = simulate(duration_s=20, channels=channels, wheels={"2L": {"flats": [{"length_mm": 60}]}})
+    assert [len(wheel.flats) for wheel in diagnose(run.recording).wheels] == [0, 0, 1, 0]
+
+
+def test_a_lost_sample_every_second_changes_little():
+    recording = polygonal_run().recording
+    samples = recording.samples.copy()
+    samples[:, ::2000] = np.nan
+    whole, holed = (
+        diagnose(one).wheels[0].orders[8].level_db for one in (recording, replace(recording, samples=samples))
+    )
+    assert holed == pytest.approx(whole, abs=1.5)
 
 
 def test_channels_with_no_place_name_the_option():

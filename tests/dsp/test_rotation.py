@@ -69,18 +69,22 @@ def test_best_path_equals_an_exhaustive_search(seed):
     assert best_path(score.copy(), np.zeros(1, int), 0.4, 0.0)[1].tolist() == paths[totals.argmax()].tolist()
 
 
-@pytest.mark.parametrize("guide", ["worn and late", "tacho", "none", "twice too fast"])
+@pytest.mark.parametrize("guide", ["worn and late", "tacho", "none"])
 def test_phase_is_good_for_order_40_while_accelerating(guide):
     rates, turns = ramp(4, 7)
     guides = {
         "worn and late": {"guess_hz": np.round(0.9 * (rates - 0.15) * 10) / 10},
         "tacho": {"tacho_turns": np.floor(1.01 * turns * 50) / 50},
         "none": {},
-        "twice too fast": {"guess_hz": 2 * rates},
     }
     rotation = track_rotation(rough_wheel(turns), rate_hz=RATE_HZ, **guides[guide])
     assert angle_error(rotation, turns) * 40 < 0.05
     assert rotation.is_firm
+
+
+def test_a_lock_on_twice_the_rate_is_noticed():
+    rates, turns = ramp(4, 5)
+    assert track_rotation(rough_wheel(turns), rate_hz=RATE_HZ, guess_hz=2 * rates).multiple == 0.5
 
 
 def test_sleepers_gear_mesh_hum_and_the_other_axles_echo_do_not_catch_the_lock():

@@ -107,6 +107,7 @@ class AxleLog:
                 wheel.doubts[_DEAF] = None
             placed = replace(reading, span_times_s=reading.span_times_s + piece.offset_s)
             (wheel.unconfirmed if doubt else wheel.confirmed).append(placed)
+            wheel.unconfirmed_because = doubt or wheel.unconfirmed_because
         return np.where(followed, "", lock.OUT_OF_STEP).astype(object)
 
     def _track(self, boxes: Floats, piece: Recording) -> tuple[Rotation, bool]:

@@ -8,12 +8,13 @@ NO_LOCK = (
     "No pattern repeats with the wheel's rotation. Check the speed and the diameter, or record for longer."
 )
 NEEDS_SPEED = "The signal does not settle the wheel's rotation. Add a speed column, or give --speed-kmh."
+WRONG_SPEED = "The wheel seems to turn far more slowly than its speed says. Check the speed and the diameter."
 FEW_LINES = (
     "Too few orders show to confirm the rotation, so their numbers rest on the speed and diameter given."
 )
 
 # Alignment makes some lines out of pure noise: it reaches an evidence of about 6, and one line of 50.
-_MANY_LINES = 12.0
+_MANY_LINES, _MANY_LINES_UNGUIDED = 12.0, 20.0
 _STRONG_LINE = 100.0
 
 
@@ -21,9 +22,11 @@ def judge_lock(rotation: Rotation, *, guided: bool) -> tuple[bool, str]:
     """Whether to measure on this angle, and what then keeps the wheel from being cleared ("" for nothing)."""
     if rotation.angle.turns[-1] < FEWEST_TURNS and guided:
         return False, TOO_SHORT
-    if rotation.multiple == 1 and rotation.in_step.sum() >= FEWEST_TURNS - 2:
-        if rotation.evidence > _MANY_LINES:
-            return True, ""
-        if guided and rotation.line_snr.max() > _STRONG_LINE:
-            return True, FEW_LINES
-    return False, NO_LOCK if guided else NEEDS_SPEED
+    if rotation.in_step.sum() < FEWEST_TURNS - 2:
+        return False, NO_LOCK if guided else NEEDS_SPEED
+    if not guided:
+        settled = rotation.multiple == 1 and rotation.evidence > _MANY_LINES_UNGUIDED
+        return settled, "" if settled else NEEDS_SPEED
+    if rotation.evidence > _MANY_LINES:
+        return True, "" if rotation.multiple == 1 else WRONG_SPEED
+    return (True, FEW_LINES) if rotation.line_snr.max() > _STRONG_LINE else (False, NO_LOCK)

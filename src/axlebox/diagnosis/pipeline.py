@@ -30,6 +30,7 @@ from axlebox.vehicle.wagon import FreightWagon
 Source = Recording | str | Path | Sequence[str | Path]
 
 _SLOWEST_RATE_HZ = 50.0
+_ALONG_THE_RAIL = 0.45
 
 
 def diagnose(
@@ -91,9 +92,7 @@ def diagnose(
     readings = {
         wheel.name: combine(wheel.readings) for axle in axles for wheel in axle.wheels if wheel.readings
     }
-    measurements = [
-        _measurement(wheel, readings.get(wheel.name), axle) for axle in axles for wheel in axle.wheels
-    ]
+    measurements = [_measurement(wheel, readings, axle) for axle in axles for wheel in axle.wheels]
     differences = estimate_differences(summaries, vehicle, difference) if sways else []
     return Diagnosis(
         file=first.source,
@@ -121,12 +120,23 @@ def _with_speed(block: Recording, axles: list[AxleLog]) -> Recording:
     )
 
 
-def _measurement(wheel: WheelLog, reading: Reading | None, axle: AxleLog) -> WheelMeasurement:
-    if reading is None:
-        return WheelMeasurement(wheel=wheel.name, obstacles=wheel.obstacles())
-    return describe(wheel.name, reading, axle.radius).model_copy(
-        update={"obstacles": wheel.obstacles(), "diameter_mm": axle.diameter_mm}
+def _measurement(wheel: WheelLog, readings: dict[str, Reading], axle: AxleLog) -> WheelMeasurement:
+    obstacles = wheel.obstacles()
+    if (reading := readings.get(wheel.name)) is None:
+        return WheelMeasurement(wheel=wheel.name, obstacles=obstacles)
+    # A blow travels along the rail to the bogie's other wheel, where it passes for a far shorter flat.
+    number = wheel.channel.axle or 0
+    neighbour = f"{number + 1 if number % 2 else number - 1}{wheel.channel.side}"
+    loudest = (
+        max((flat.length for flat in readings[neighbour].flats), default=0) if neighbour in readings else 0
     )
+    own = tuple(flat for flat in reading.flats if flat.length > _ALONG_THE_RAIL * loudest)
+    if len(own) < len(reading.flats):
+        obstacles += (
+            f"The blows of the flat on {neighbour} reach this box, and could hide a small flat here.",
+        )
+    measured = describe(wheel.name, replace(reading, flats=own), axle.radius)
+    return measured.model_copy(update={"obstacles": obstacles, "diameter_mm": axle.diameter_mm})
 
 
 def _blocks(source: Source, setup: io.Setup | None, progress: Progress) -> Iterator[Recording]:

@@ -1,5 +1,6 @@
 """Measurements against limits: each wheel's and wheelset's state, with the reasons in plain words."""
 
+import math
 from collections.abc import Iterator
 
 from axlebox.diagnosis.results import (
@@ -14,7 +15,7 @@ from axlebox.diagnosis.results import (
 )
 from axlebox.vehicle import Limit, Limits
 
-CLEARED_UP_TO_ORDER = 25
+CLEARED_UP_TO_ORDER = 40
 """A wheel is `ok` only if a fault at the limit would have shown in every order up to this one."""
 
 Finding = tuple[State, str]
@@ -30,7 +31,8 @@ def judge_wheel(measurement: WheelMeasurement, limits: Limits, opinion: Opinion 
         findings.append(("watch", reason))
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     if not findings:
-        findings = [("ok", "Run-out and every order are inside the limits, and no flat shows.")]
+        highest = max((order.order for order in measurement.orders if order.level_db is not None), default=0)
+        findings = [("ok", f"Run-out and orders up to {highest} are inside the limits, and no flat shows.")]
     return Wheel(
         **{name: getattr(measurement, name) for name in WheelMeasurement.model_fields},
         state=findings[0][0],
@@ -69,7 +71,7 @@ def _past(value: float, limit: Limit) -> tuple[State, float] | None:
 
 
 def _faults(wheel: WheelMeasurement, limits: Limits) -> Iterator[Finding]:
-    if wheel.runout_mm is not None and (past := _past(wheel.runout_mm, limits.runout_mm)):
+    if _runout_shows(wheel, limits) and (past := _past(wheel.runout_mm or 0.0, limits.runout_mm)):
         yield past[0], f"Run-out is {wheel.runout_mm:.2f} mm, past the {past[0]} limit of {past[1]:g} mm."
     for order in wheel.orders[limits.lowest_order - 1 :]:
         if order.significant and (past := _past(order.level_db or 0.0, limits.order_level_db)):
@@ -93,12 +95,10 @@ def _doubts(wheel: WheelMeasurement, limits: Limits) -> Iterator[Finding]:
         if not wheel.obstacles:
             yield "unassessed", "Run-out could not be measured."
         return
-    if (
-        wheel.runout_interval_mm[1]
-        >= limits.runout_mm.action
-        > limits.runout_mm.watch
-        > (wheel.runout_mm or 0)
-    ):
+    could_be_past = wheel.runout_interval_mm[1] >= limits.runout_mm.action or _past(
+        wheel.runout_mm or 0.0, limits.runout_mm
+    )
+    if could_be_past and not _runout_shows(wheel, limits):
         yield "unassessed", f"Run-out could be up to {wheel.runout_interval_mm[1]:.2f} mm. Record for longer."
     if wheel.smallest_flat_mm is None or wheel.smallest_flat_mm > limits.flat_length_mm.action:
         yield "unassessed", "A flat at the limit could hide. Sample at 2 kHz or more."
@@ -110,8 +110,14 @@ def _doubts(wheel: WheelMeasurement, limits: Limits) -> Iterator[Finding]:
     if hidden:
         yield (
             "unassessed",
-            f"A polygon at the limit could hide in order {', '.join(hidden)}. Record for longer.",
+            f"A polygon at the limit could hide in order {', '.join(hidden)}. Record for longer, at another speed or at a higher rate.",
         )
+
+
+def _runout_shows(wheel: WheelMeasurement, limits: Limits) -> bool:
+    """Whether run-out is past its watch limit by more than the track alone could make it seem."""
+    low = wheel.runout_interval_mm[0] if wheel.runout_interval_mm else math.inf
+    return (wheel.runout_mm or 0.0) >= limits.runout_mm.watch and low >= limits.runout_mm.watch / 2
 
 
 def _could_hide_fault(order: Order, limit: Limit) -> bool:

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from axlebox.diagnosis import lock
 from axlebox.diagnosis.checks import STANDSTILL
 from axlebox.diagnosis.evidence import Stretch
 from axlebox.diagnosis.roundness.gauge import Reading
@@ -25,6 +24,7 @@ class WheelLog:
     channel: Channel
     confirmed: list[Reading] = field(default_factory=list)
     unconfirmed: list[Reading] = field(default_factory=list)
+    unconfirmed_because: str = ""
     doubts: dict[str, None] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
     stretches: list[Stretch] = field(default_factory=list)
@@ -42,7 +42,7 @@ class WheelLog:
         if self.readings:
             if np.median([reading.rail_um for reading in self.readings]) < _SMOOTHEST_RAIL_UM:
                 return (*self.doubts, _TOO_QUIET)
-            return tuple(self.doubts) if self.confirmed else (*self.doubts, lock.FEW_LINES)
+            return tuple(self.doubts) if self.confirmed else (*self.doubts, self.unconfirmed_because)
         causes = [cause for cause, _ in self.left_out.most_common() if cause != STANDSTILL]
         if self.left_out[STANDSTILL] > self.left_out.total() / 2:
             causes.insert(0, STANDSTILL)

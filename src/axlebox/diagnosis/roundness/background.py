@@ -45,7 +45,9 @@ class Background:
     def measure(cls, grid: AngleGrid, angle: Angle, merit: Floats, highest_hz: float) -> list[Self]:
         """One background for each signal of `grid`. `merit` (n_turns - 1,) is each row's weight, up to 1."""
         rates = angle.rate_at(np.arange(grid.n_turns + 1.0))
-        window = 8 if np.median(np.abs(np.log(rates[8:] / rates[:-8]))) < 1.5 * STEP else 4
+        steady = np.median(np.abs(np.log(rates[8:] / rates[:-8]))) < 1.5 * STEP
+        unbroken = ndimage.minimum_filter1d(merit > 0, 7).sum() > (merit > 0).sum() / 2
+        window = 8 if steady and unbroken else 4
         orders, squared = grid.spectra(window)
         starts = np.arange(squared.shape[1]) * (window // 2)
         smear = np.abs(np.log(rates[starts + window] / rates[starts])) / STEP

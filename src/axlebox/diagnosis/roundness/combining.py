@@ -16,6 +16,7 @@ _SAME_FLAT_TURNS = 0.025
 
 def combine(readings: list[Reading]) -> Reading:
     """Weigh each reading by its uncertainty. Times in `span_times_s` must share one origin."""
+    readings = readings[max((index for index, reading in enumerate(readings) if reading.is_new), default=0) :]
     if len(readings) == 1:
         return readings[0]
     reference = max(readings, key=lambda reading: reading.turns)
@@ -42,6 +43,7 @@ def combine(readings: list[Reading]) -> Reading:
         flats=_confirmed_flats(aligned),
         smallest_flat=float(np.median(shown)) if shown else None,
         rail_um=float(np.median([reading.rail_um for reading in readings])),
+        is_new=readings[0].is_new,
         turns=int(turns.sum()),
         rotation_hz=float(turns.sum() / (turns / [reading.rotation_hz for reading in readings]).sum()),
         span_times_s=np.concatenate([reading.span_times_s for reading in readings]),
@@ -87,7 +89,7 @@ def _confirmed_flats(readings: list[Reading]) -> tuple[FoundFlat, ...]:
             else:
                 groups.append([(index, flat)])
     return tuple(
-        sorted((flat for _, flat in group), key=lambda flat: flat.length)[len(group) // 2]
+        sorted((flat for _, flat in group[-5:]), key=lambda flat: flat.length)[len(group[-5:]) // 2]
         for group in groups
         if len(group) > 1 or group[0][0] >= len(readings) - 4
     )

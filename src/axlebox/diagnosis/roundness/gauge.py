@@ -9,6 +9,7 @@ from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.roundness.averaging import Average, robust_average
 from axlebox.diagnosis.roundness.background import Background
 from axlebox.diagnosis.roundness.flats import FlatShapes, FoundFlat
+from axlebox.diagnosis.roundness.onset import find_onset
 from axlebox.diagnosis.roundness.track_response import TrackResponse, identify_track
 from axlebox.dsp.orders import AngleGrid, power
 from axlebox.dsp.rotation.alignment import Pattern, small_errors
@@ -16,7 +17,7 @@ from axlebox.dsp.rotation.angle import Angle
 from axlebox.vehicle import Vehicle
 
 N_ORDERS = 40
-"""Orders that are reported and drawn. Higher ones serve only to find flats."""
+"""Orders that are always reported. Higher ones find flats, and are reported where one is large."""
 
 PASSBAND = 0.4
 """The share of the sample rate up to which a logger's anti-alias filter is taken to be flat."""
@@ -38,6 +39,7 @@ class Reading:
     relative variance of the amplitude that it would not: the track's response. `spans` holds the amplitudes
     through the stretch, at `span_times_s`, and `spectrum` the acceleration's power in sixteenths of an order.
     `rail_um` is the rail's own unevenness over one turn, in the long waves that any axle follows.
+    `is_new` says that the wheel grew worse within the stretch, and that only what followed was read.
     """
 
     orders: Complexes
@@ -46,6 +48,7 @@ class Reading:
     flats: tuple[FoundFlat, ...]
     smallest_flat: float | None
     rail_um: float
+    is_new: bool
     turns: int
     rotation_hz: float
     span_times_s: Floats
@@ -65,6 +68,8 @@ def read_wheels(
 ) -> list[Reading]:
     """Measure the wheel under each of `boxes`: one, or left and right. `usable` marks the rows that count."""
     grid = AngleGrid.of(boxes, angle.sampled(boxes.shape[1], rate_hz), _POINTS)
+    # The tracker's thinned signal may end a sample sooner, and so a whole turn.
+    usable = np.r_[usable, False][: grid.n_turns - 1]
     modes = (
         grid if len(boxes) == 1 else AngleGrid(np.tensordot(_SIDES.astype(np.float32) / 2, grid.values, 1))
     )
@@ -84,6 +89,8 @@ def read_wheels(
     rows = accelerations * (to_microns / response.at(frequency_hz)).astype(np.complex64)
     rows = _realigned(rows, trust, angle)
     sides = rows if len(boxes) == 1 else np.tensordot(_SIDES.astype(np.float32), rows, 1)
+    onset = find_onset(sides, trust)
+    usable[:onset] = trust[:onset] = False
     average = robust_average(sides, trust, merit)
     noise, doubt = _uncertainty(average, response, frequency_hz)
     doubt = doubt + (softening @ average.weight) ** 2 * (frequency_hz.mean(axis=0) > _RESONANCE_HZ)
@@ -107,6 +114,7 @@ def read_wheels(
             flats=tuple(flat for flat in flats[side][0] if not _is_echo(flat, flats[-1 - side][0])),
             smallest_flat=flats[side][1],
             rail_um=float(np.median(np.abs(rail[side]))),
+            is_new=onset > 0,
             turns=int(usable.sum()),
             rotation_hz=rotation_hz,
             span_times_s=angle.time_of(starts + _TURNS_A_SPAN / 2),

@@ -13,6 +13,7 @@ SIGNIFICANT = 10.0
 """Power over noise from which an order counts as seen. Chance passes it about once in 3,000 orders."""
 
 _POINTS = 720
+_LARGE_UM = 5.0
 _N_DRAWS = 100
 _FLAT_DOUBT = 0.3  # Relative error of a flat's depth, which goes with its length squared.
 _DB = 20 / np.log(10)
@@ -29,15 +30,17 @@ def level_db(amplitude_um: Floats) -> Floats:
 
 def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
     """The measurement of a wheel of nominal `radius` [m]."""
-    noise, doubt = reading.noise[:N_ORDERS], reading.doubt[:N_ORDERS]
+    large = (power(reading.orders) > SIGNIFICANT * reading.noise) & (np.abs(reading.orders) > _LARGE_UM)
+    n_orders = int(np.flatnonzero(large).max(initial=N_ORDERS - 1)) + 1
+    noise, doubt = reading.noise[:n_orders], reading.doubt[:n_orders]
     known = np.isfinite(noise)
     # The axle feels less of a flat than a gauge does, so each flat is taken out and put back in its true shape.
-    smooth = known * (reading.orders - sum(flat.felt for flat in reading.flats))[:N_ORDERS]
+    smooth = known * (reading.orders - sum(flat.felt for flat in reading.flats))[:n_orders]
     dips = np.zeros(_POINTS)
     for flat in reading.flats:
         distance = ((np.arange(_POINTS) / _POINTS - flat.turns + 0.5) % 1 - 0.5) * 2 * np.pi * radius
         dips = np.minimum(dips, -1e6 * flat_outline(flat.length, flat.rounded, radius, distance))
-    of_flats = fft.rfft(dips)[1 : N_ORDERS + 1] * (2 / _POINTS)
+    of_flats = fft.rfft(dips)[1 : n_orders + 1] * (2 / _POINTS)
 
     noise = np.where(known, noise, 0)
     kept = np.maximum(1 - noise / (power(smooth) + 1e-12), 0)
@@ -68,7 +71,7 @@ def _runout_interval(orders: Complexes, noise: Floats, doubt: Floats, dips: Floa
     # An order near its noise may be anything from far smaller than it looks to somewhat larger.
     typical = np.maximum(power(orders), noise) * rng.uniform(0.05, 1.5, (_N_DRAWS, 1)) ** 2
     share = np.where(power(orders) > SIGNIFICANT * noise, 1, typical / (typical + noise + 1e-12))
-    scatter = rng.normal(size=(_N_DRAWS, 2 * N_ORDERS)).view(complex) * np.sqrt(share * noise / 2)
+    scatter = rng.normal(size=(_N_DRAWS, 2 * len(orders))).view(complex) * np.sqrt(share * noise / 2)
     gains = np.exp(np.sqrt(doubt) * rng.normal(size=(_N_DRAWS, 1)))
     depths = np.exp(_FLAT_DOUBT * rng.normal(size=(_N_DRAWS, 1)))
     return np.quantile(

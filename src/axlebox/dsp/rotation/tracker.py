@@ -1,6 +1,6 @@
 """The steps from a rough angle to a locked one, on whitened signals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,8 +18,11 @@ _POINTS = 384
 
 @dataclass(frozen=True, eq=False)
 class Tracker:
+    """`factors` are those by which a lock may be off: more of them where no speed bounds the rate."""
+
     white: Floats
     rate_hz: float
+    factors: tuple[int, ...]
 
     def grid(self, angle: Angle) -> AngleGrid:
         return AngleGrid.of(self.white, angle.sampled(self.white.shape[1], self.rate_hz), _POINTS)
@@ -43,14 +46,18 @@ class Tracker:
             rescaled = self.follow(distance, Search(ratios, window_turns=20, first_repeat=2))
             if abs(rescaled.turns[-1] / distance.turns[-1] - 1) > 0.003:
                 found = max(found, self.align(self.follow(rescaled, POLISH)), key=lambda one: one.evidence)
-        for _ in range(2):
-            if found.multiple != 1 and found.angle.turns[-1] * found.multiple >= FEWEST_TURNS:
+        for _ in range(3):
+            turns = found.angle.turns[-1] * found.multiple
+            if found.multiple != 1 and max(total_turns[0], FEWEST_TURNS) <= turns <= total_turns[1]:
                 found = self.align(Angle(found.angle.turns * found.multiple))
+        if found.multiple > 1:
+            # No wheel turns that fast here, so the lines between are only faint beside a polygon's own.
+            found = replace(found, multiple=1.0)
         while not found.is_firm and found.evidence > 3:
             wider = self.align(found.angle, drifting=True)
             if wider.evidence < 1.1 * found.evidence:
                 break
-            found = wider
+            found = wider if wider.multiple <= 1 else replace(wider, multiple=found.multiple)
         return found
 
     def align(self, angle: Angle, *, drifting: bool = False) -> Rotation:
@@ -71,19 +78,22 @@ class Tracker:
             pattern = Pattern(orders, np.ones(orders.shape[1], bool))
         in_step = pattern.rows_in_step()
         line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
-        return Rotation(angle, in_step, line_snr, _true_multiple(grid, line_snr))
+        # Above half the sample rate lie only mirror images of the lines, and at any spacing.
+        real = int(self.rate_hz / 2 / max(angle.rotation_hz.max(), 1)) + 1
+        return Rotation(angle, in_step, line_snr, _true_multiple(grid, line_snr[:, :real], self.factors))
 
 
-def _true_multiple(grid: AngleGrid, line_snr: Floats) -> float:
+def _true_multiple(grid: AngleGrid, line_snr: Floats, factors: tuple[int, ...]) -> float:
     """A lock on half the rate leaves every other line empty, and one on twice the rate has lines in between."""
     evidence = line_evidence(line_snr)
-    for factor in (2, 3):
-        if evidence.sum() > 8 and evidence[factor - 1 :: factor].sum() > 0.85 * evidence.sum():
+    for factor in factors:
+        if evidence.sum() > 8 and evidence.sum() - evidence[factor - 1 :: factor].sum() < 2:
             return factor
         n_turns = grid.n_turns // factor
         if n_turns >= FEWEST_TURNS // 2:
             slower = grid.values[:, : n_turns * factor].reshape(len(grid.values), n_turns, -1)
             finer = line_evidence(Pattern(AngleGrid(slower).by_turn(), np.ones(n_turns - 1, bool)).line_snr)
+            finer = finer[: factor * len(evidence)]
             between = finer.sum() - finer[factor - 1 :: factor].sum()
             if between > max(5, 0.3 * finer.sum()):
                 return 1 / factor

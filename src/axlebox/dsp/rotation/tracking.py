@@ -67,11 +67,11 @@ def track_rotation(
         raise InputError(
             "Rotation tracking needs (n_signals, n_times) samples: a second or more, without NaN."
         )
-    tracker = Tracker(*whiten(samples, rate_hz))
     knots = np.minimum(Angle.knots(duration_s) * rate_hz, samples.shape[1] - 1).astype(int)
     guess = Guess(
         np.broadcast_to(np.nan if guess_hz is None else guess_hz, samples.shape[1])[knots].astype(float)
     )
+    tracker = Tracker(*whiten(samples, rate_hz), (2, 3) if guess.is_useful else (2, 3, 5, 7, 11))
     bounds_hz = np.where(
         guess.known, np.outer(_FAR_FROM_GUESS, guess.rotation_hz), np.array(_UNGUIDED_HZ)[:, None]
     )
