@@ -11,6 +11,7 @@ from axlebox.cli.diagnose import print_diagnosis
 
 commands = typer.Typer()
 
+_TRAINING_RUNS = 48
 _POLYGON = {"polygons": [{"order": 9, "amplitude_mm": 0.12}]}
 
 
@@ -46,19 +47,25 @@ def _diagnose_two_wheels(folder: Path) -> Path:
 def _train_both_methods(folder: Path) -> None:
     from axlebox import methods, simulate
 
-    print("2. Both papers' classifiers, trained on 18 runs and applied to 6 others on fresh track.")
-    cases = simulate.draw_cases("metro", "roundness", 24, duration_s=8, speed_kmh=60, channels=["1L_z"])
+    print(
+        f"2. Both papers' classifiers, trained on {_TRAINING_RUNS} runs of one line at 60 km/h, and tried on new ones."
+    )
+    cases = simulate.draw_cases("metro", "roundness", _TRAINING_RUNS + 6)
     with console.progress_bar("Simulating") as progress:
         recordings = []
-        for case in cases:
-            recordings.append(simulate.simulate(case.scenario).recording)
+        for seed, case in enumerate(cases):
+            recordings.append(
+                simulate.simulate(wheels=case.scenario.wheels, duration_s=8, seed=seed).recording
+            )
             progress(len(recordings) / len(cases))
     labels = [case.label for case in cases]
-    columns = {"Truth": labels[18:]}
+    training, new = slice(_TRAINING_RUNS), slice(_TRAINING_RUNS, None)
+    groups = [f"run {number}" for number in range(_TRAINING_RUNS)]
+    columns = {"Truth": labels[new]}
     for method in ("sae-mkl", "kpca-dbn"):
-        model = methods.train(recordings[:18], labels[:18], [str(run) for run in range(18)], method=method)
+        model = methods.train(recordings[training], labels[training], groups, method=method)
         model.save(folder / f"{method}.safetensors")
-        predictions = map(model.predict, recordings[18:])
+        predictions = map(model.predict, recordings[new])
         columns[method] = [f"{prediction.label} ({prediction.probability:.0%})" for prediction in predictions]
     console.print_table(list(columns), zip(*columns.values(), strict=True))
 

@@ -110,7 +110,8 @@ def _doubts(wheel: WheelMeasurement, limits: Limits) -> Iterator[Finding]:
     if hidden:
         yield (
             "unassessed",
-            f"A polygon at the limit could hide in order {', '.join(hidden)}. Record for longer, at another speed or at a higher rate.",
+            f"A polygon at the limit could hide in order {', '.join(hidden)}. "
+            "Record for longer, at another speed or at a higher rate.",
         )
 
 

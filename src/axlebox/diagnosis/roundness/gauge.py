@@ -163,7 +163,10 @@ def _uncertainty(average: Average, response: TrackResponse, frequency_hz: Floats
     share = np.bincount(cells.ravel(), average.weight.mean(axis=0).ravel(), n_bins * n_orders).reshape(
         n_bins, -1
     )
-    errors = np.log(response.draws / response.best) @ share
+    ratio = (response.draws / response.best).reshape(-1, n_bins).astype(np.complex64)
+    errors = (np.log(np.abs(ratio)) @ share + 1j * (np.angle(ratio) @ share)).reshape(
+        *response.draws.shape[:2], -1
+    )
     doubt = (errors.real**2).mean(axis=(0, 1))
     if len(average.mean) == 2:
         leak = power((errors[:, 0] - errors[:, 1]) / 2).mean(axis=0) * power(average.mean[::-1])
