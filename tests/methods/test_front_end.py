@@ -121,7 +121,15 @@ def test_line_of_a_worn_wheel_has_its_closed_form_level_and_echo_at_any_rate(rat
     assert found["floor_db"] == pytest.approx(10 * np.log10(3e-3 * rotation_hz / 8 / rotation_hz**4), abs=0.7)
 
 
-@pytest.mark.parametrize("name", ["orders", "lines", "speed"])
+def test_contrast_finds_the_line_that_one_box_has_and_the_other_lacks():
+    rows = FrontEnd(window=24000, inputs=("contrast",)).rows(polygon_on_a_ramp(0.84))
+    loud, quiet = (dict(zip(rows.names, values, strict=True)) for values in rows.features[0])
+    assert loud["contrast_db"] == pytest.approx(20, abs=1)
+    assert np.exp(loud["contrast_log_order"]) == pytest.approx(18, abs=0.3)
+    assert quiet["contrast_db"] < 4
+
+
+@pytest.mark.parametrize("name", ["orders", "lines", "contrast", "speed"])
 def test_inputs_that_need_speed_ask_for_it(name):
     with pytest.raises(InputError, match="--speed-kmh"):
         FrontEnd(window=2000, inputs=(name,)).rows(run("worn", 0))

@@ -127,6 +127,13 @@ def test_one_group_a_label_trains_with_a_warning(caplog):
     assert "not calibrated" in caplog.text
 
 
+def test_a_fit_that_learns_nothing_warns_pitfall_16(caplog):
+    recordings, labels, _ = labelled_runs(speed=np.full(4096, 20.0))
+    with caplog.at_level(logging.WARNING, "axlebox"):
+        methods.train(recordings, labels, method="speed")
+    assert "learnt nothing" in caplog.text
+
+
 def test_tuning_holds_out_groups_and_keeps_the_method_working():
     assert (
         methods.train(*labelled_runs(), method="svm", settings={"tune": True}).predict(run("worn", 9)).label

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from axlebox import io
+from axlebox.arrays import Floats
 from axlebox.methods.catalogue import choose_method
 from axlebox.progress import Progress, silent
 from axlebox.recording import KMH, Recording
@@ -40,7 +41,7 @@ def feature_table(
     chosen = chosen.suited_to(recording.rate_hz, recording.n_times, has_speed=recording.speed is not None)
     rows = chosen.rows(recording, progress)
     rows.warn_of_notes(recording)
-    columns = {"start_s": recording.offset_s + rows.starts / recording.rate_hz}
+    columns: dict[str, Floats] = {"start_s": recording.offset_s + rows.starts / recording.rate_hz}
     if recording.speed is not None:
         columns["speed_kmh"] = rows.conditions[:, -1] / KMH
     names = [f"{channel}.{name}" for channel in recording.names for name in rows.names]

@@ -94,7 +94,7 @@ class FrontEnd(BaseModel):
             window = self.window
         else:
             share = min(typical_length // _WINDOWS_A_RECORDING, round(_LONGEST_CHOSEN_S * rate_hz))
-            if has_speed and {"orders", "lines"} & {*self.inputs, *self.inputs_with_speed}:
+            if has_speed and (BY_SPEED - {"speed"}) & {*self.inputs, *self.inputs_with_speed}:
                 share = max(share, round(_USUAL_FOR_ORDERS_S * rate_hz))
             window = scipy.fft.prev_fast_len(min(max(share, _SHORTEST_CHOSEN), typical_length), real=True)
         if window < SHORTEST_WINDOW:

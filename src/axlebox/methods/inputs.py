@@ -10,9 +10,11 @@ import numpy as np
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
 from axlebox.methods.orders import (
+    CONTRAST_NAMES,
     ECHO_NAMES,
     LINE_NAMES,
     N_ORDERS,
+    line_contrasts,
     order_levels,
     order_spectra,
     strongest_lines,
@@ -102,6 +104,11 @@ def lines(windows: Windows, settings: "FrontEnd") -> Described:
     return Described(values, [*LINE_NAMES, *echoes])
 
 
+def contrast(windows: Windows, settings: "FrontEnd") -> Described:
+    """The line of the order spectrum by which a channel most exceeds the others."""
+    return Described(line_contrasts(windows, order_spectra(windows, settings.diameter_mm)), CONTRAST_NAMES)
+
+
 def waveform(windows: Windows, settings: "FrontEnd") -> Described:
     """The samples themselves."""
     return Described(windows.samples, [f"sample_{index}" for index in range(windows.samples.shape[-1])])
@@ -127,11 +134,12 @@ INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Described]] = {
     "cross": cross,
     "orders": orders,
     "lines": lines,
+    "contrast": contrast,
     "waveform": waveform,
     "rms": rms,
     "speed": speed,
 }
-BY_SPEED = frozenset({"orders", "lines", "speed"})
+BY_SPEED = frozenset({"orders", "lines", "contrast", "speed"})
 """The inputs that follow the wheel: they skip the denoiser, which shrinks lines, and suit faster loggers."""
 
 

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 
-from axlebox.arrays import Bools
+from axlebox.arrays import Bools, Ints
 from axlebox.errors import InputError, invalid_fields
 from axlebox.learn import ReliefF
 from axlebox.methods.classifier import Classifier
@@ -24,6 +24,7 @@ from axlebox.methods.splits import fewest_groups, group_folds
 from axlebox.methods.training_range import TrainingRange
 
 _INNER_FOLDS = 3
+_CHECKED_WINDOWS = 200
 _GROUPS_TO_SCREEN = 24  # With fewer, the choice would follow their quirks.
 
 
@@ -84,16 +85,21 @@ class Method(FrontEnd):
     def fit(self, dataset: Dataset, seed: int = 0) -> Classifier:
         """Fit scaling, selection, tuning and weights to these windows alone."""
         chosen = self.tuned(dataset, seed) if self.tune else self
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", ConvergenceWarning)
+        logger = logging.getLogger("axlebox")
+        # One sensor's network may well learn nothing, so the whole chain is checked instead.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             layers = chosen._chain(dataset, seed)
-            messages = list(dict.fromkeys(str(warning.message) for warning in caught))
             if self.calibrate and fewest_groups(dataset) > 1:
                 layers.append(Scale(np.zeros(1), np.array([1 / chosen._sharpness(dataset, seed)])))
             elif self.calibrate:
-                messages.append("The probabilities are not calibrated: that needs each label in two groups.")
-        for message in messages:
-            logging.getLogger("axlebox").warning(message)
+                logger.warning("The probabilities are not calibrated: that needs each label in two groups.")
+        answers = np.unique(run_layers(layers, dataset.thinned(_CHECKED_WINDOWS).rows).argmax(axis=1))
+        if len(answers) == 1:
+            logger.warning(
+                "The classifier learnt nothing: it answers %s for all its training windows. Try other inputs or "
+                "more epochs.",
+                dataset.label_names[answers[0]],
+            )
         return Classifier(tuple(layers), TrainingRange.spanning(dataset.conditions, dataset.rows))
 
     def tuned(self, dataset: Dataset, seed: int = 0, *, held_out: list[Bools] | None = None) -> Self:
@@ -118,7 +124,7 @@ class Method(FrontEnd):
     def _chain(self, dataset: Dataset, seed: int) -> list[Layer]:
         dataset = dataset.thinned(self.max_windows)
         lesson = Lesson.of(dataset, seed)
-        columns = np.arange(lesson.rows.shape[1])
+        columns: Ints = np.arange(lesson.rows.shape[1])
         if self.screen and len(np.unique(dataset.groups)) >= _GROUPS_TO_SCREEN and fewest_groups(dataset) > 1:
             blocks = np.resize(dataset.kinds, len(columns)) + lesson.sensors * (dataset.kinds.max() + 1)
             folds = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)

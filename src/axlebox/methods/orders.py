@@ -1,11 +1,11 @@
 """Inputs against the wheel's angle. The logged speed gives it closely enough: no lock is needed."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Bools, Floats
 from axlebox.dsp.orders import AngleGrid, hann
 from axlebox.dsp.windows import sliding_windows
 from axlebox.methods.windows import Windows, decibels
@@ -16,11 +16,12 @@ _POINTS, _FRAME_TURNS = 128, 8
 _ORDERS = np.arange(40 * _FRAME_TURNS + 1) / _FRAME_TURNS
 _LINE_WIDTH, _BACKGROUND_WIDTH = 7, 17  # In lines of the spectrum, which are an eighth of an order apart.
 _HANN_LINES = 1.5  # A Hann frame gathers noise, and spreads a tone, over this many lines.
-_POLYGON_ORDERS = (3.5, 28.0)
+_IS_POLYGON = (_ORDERS > 3.5) & (_ORDERS < 28)
 _RESONANCE_HZ = (20.0, 130.0)  # Where the unsprung mass rings on the track.
 _FLOOR_HZ = (300, 800)
 _BESIDE_LINE, _BESIDE_RESONANCE = (0.5, 0.7, 0.85, 1.0, 1.2, 1.4), (0.5, 0.75, 1.0, 1.3, 1.7)
 _LOW_ORDERS = (1, 2, 3)
+_PLAIN_CONTRAST_DB = 8  # A copy capped here lets a classifier see the small contrasts clearly.
 _TINY = 1e-12
 
 LINE_NAMES = (
@@ -36,6 +37,7 @@ LINE_NAMES = (
     *(f"background_at_{share:g}_of_resonance_db" for share in _BESIDE_RESONANCE),
     *(f"background_at_order_{order}_db" for order in _LOW_ORDERS),
 )
+CONTRAST_NAMES = ("contrast_db", "slight_contrast_db", "contrast_level_db", "contrast_log_order")
 ECHO_NAMES = ("level_db", "in_phase", "ahead")
 
 
@@ -85,15 +87,12 @@ def strongest_lines(windows: Windows, spectra: OrderSpectra) -> Floats:
     """
     n_windows, n_channels, _ = spectra.power.shape
     found = np.full((n_windows, n_channels, len(LINE_NAMES) + len(ECHO_NAMES) * (n_channels - 1)), np.nan)
-    directions = [channel.direction or channel.name for channel in windows.channels]
-    alike = np.equal.outer(directions, directions)
-    floors = _noise_density(windows)
+    alike, floors = _alike(windows), _noise_floors(windows, spectra)
     for index, grid in spectra.grids.items():
         power, rotation_hz = spectra.power[index] + _TINY, spectra.rotation_hz[index]
         median = ndimage.median_filter(power, (1, _BACKGROUND_WIDTH), mode="nearest")
         excess = ndimage.uniform_filter1d(power - median, _LINE_WIDTH) * (_LINE_WIDTH / _HANN_LINES)
-        # A squared amplitude is twice a power.
-        floor = floors[index] * 2 * _HANN_LINES * rotation_hz / _FRAME_TURNS + _TINY
+        floor = floors[index]
         for channel, peers in enumerate(alike):
             line = _clearest(power[channel], excess[channel] / median[channel])
             heights = np.maximum(excess[:, line], median[:, line])
@@ -102,6 +101,39 @@ def strongest_lines(windows: Windows, spectra: OrderSpectra) -> Floats:
             echoes = [decibels(heights / heights[channel]), *_coherency(grid, _ORDERS[line], channel)]
             found[index, channel] = [*own, *np.delete(echoes, channel, axis=1).T.ravel()]
     return found
+
+
+def line_contrasts(windows: Windows, spectra: OrderSpectra) -> Floats:
+    """The line by which each channel most exceeds all others of its direction: `CONTRAST_NAMES`.
+
+    A bogie's wheels roll over the same rails, so this finds a low order that their roughness half hides.
+    """
+    alike = _alike(windows) & ~np.eye(len(windows.channels), dtype=bool)
+    power = ndimage.uniform_filter1d(np.nan_to_num(spectra.power), 3) + _TINY
+    floor = _noise_floors(windows, spectra)[..., None]
+    found = np.full((*power.shape[:2], len(CONTRAST_NAMES)), np.nan)
+    for channel, others in enumerate(alike):
+        own = power[:, channel]
+        rest = (power - floor)[:, others].max(axis=1, initial=0) + floor[:, channel]
+        rest = np.maximum(rest, ndimage.median_filter(own, (1, _BACKGROUND_WIDTH), mode="nearest"))
+        line = np.where(_IS_POLYGON, np.nan_to_num(own / rest), -1).argmax(axis=1)
+        own, rest = (values[np.arange(len(line)), line] for values in (own, rest))
+        level = _displacement_db(own, _ORDERS[line] * spectra.rotation_hz)
+        found[:, channel] = np.transpose(
+            [
+                decibels(own / rest),
+                np.minimum(decibels(own / rest), _PLAIN_CONTRAST_DB),
+                level,
+                np.log(_ORDERS[line]),
+            ]
+        )
+    return found
+
+
+def _alike(windows: Windows) -> Bools:
+    """(n_channels, n_channels): which channels point the same way."""
+    directions = [channel.direction or channel.name for channel in windows.channels]
+    return np.equal.outer(directions, directions)
 
 
 def _coherency(grid: AngleGrid, order: float, channel: int) -> tuple[Floats, Floats]:
@@ -115,17 +147,17 @@ def _coherency(grid: AngleGrid, order: float, channel: int) -> tuple[Floats, Flo
 
 
 def _clearest(power: Floats, prominence: Floats) -> int:
-    wanted = (_POLYGON_ORDERS[0] < _ORDERS) & (_POLYGON_ORDERS[1] > _ORDERS)
-    first = np.where(wanted, prominence, -np.inf).argmax() - _LINE_WIDTH // 2
+    first = np.where(_IS_POLYGON, prominence, -np.inf).argmax() - _LINE_WIDTH // 2
     return int(first + power[first : first + _LINE_WIDTH].argmax())
 
 
-def _noise_density(windows: Windows) -> Floats:
-    """(n_windows, n_channels) [(m/s²)²/Hz] in the quietest fifth of the band above the track's resonances."""
+def _noise_floors(windows: Windows, spectra: OrderSpectra) -> Floats:
+    """(n_windows, n_channels): white noise in an order spectrum, from a quiet band above the resonances."""
     top = min(round(_FLOOR_HZ[1] / windows.line_spacing_hz), round(0.8 * windows.power.shape[-1]))
     band = windows.power[..., top * _FLOOR_HZ[0] // _FLOOR_HZ[1] : top]
     medians = [np.median(part, axis=-1) for part in np.array_split(band, 5, axis=-1)]
-    return np.min(medians, axis=0) / (2 * np.log(2) * windows.line_spacing_hz * windows.TAPERED_POWER)
+    per_hz = np.min(medians, axis=0) / (np.log(2) * windows.line_spacing_hz * windows.TAPERED_POWER)
+    return per_hz * _HANN_LINES * spectra.rotation_hz[:, None] / _FRAME_TURNS + _TINY
 
 
 def _background(power: Floats, median: Floats, floor: Floats, line: int) -> Floats:
@@ -136,9 +168,7 @@ def _background(power: Floats, median: Floats, floor: Floats, line: int) -> Floa
     return np.maximum(ndimage.gaussian_filter1d(pooled, 4), 0.1 * floor.min())
 
 
-def _describe(
-    height: float, order: float, background: Floats, floor: float, rotation_hz: float
-) -> list[float]:
+def _describe(height: float, order: float, background: Floats, floor: float, rotation_hz: float) -> list[Any]:
     # On one line of track, acceleration at a given order grows with the square of the speed.
     level = decibels(background / rotation_hz**4)
     in_band = (_ORDERS * rotation_hz > _RESONANCE_HZ[0]) & (_ORDERS * rotation_hz < _RESONANCE_HZ[1])

@@ -56,7 +56,7 @@ PAPER = SaeMkl(
 
 DEFAULT = SaeMkl(
     inputs=("frame-statistics", "bands", "envelope", "cross"),
-    inputs_with_speed=("lines", "speed"),
+    inputs_with_speed=("lines", "contrast", "speed"),
     layers=(32, 16),
     pretrain_epochs=15,
 )

@@ -11,7 +11,8 @@ from axlebox.learn.checks import standard_scaling
 _SHRINKAGE = 0.02
 _SHARPNESSES = np.array([1, 0.4, 0.15, 0])[:, None, None]  # Lest overconfidence pass for ignorance.
 _MOST_BLOCKS = 8
-_WORTH_A_STEP, _WORTH_DROPPING, _NOTHING_TO_GAIN = 0.985, 0.93, 0.03
+_WORTH_A_STEP, _NOTHING_TO_GAIN = 0.012, 0.03  # In Brier's score, which is 0.5 or more at chance.
+_WORTH_DROPPING = 0.93  # Of the score with every block.
 
 
 def screen_columns(rows: Floats, labels: Ints, blocks: Ints, folds: Sequence[Bools]) -> Ints:
@@ -40,7 +41,7 @@ def screen_columns(rows: Floats, labels: Ints, blocks: Ints, folds: Sequence[Boo
     least = np.inf
     while len(kept) < min(_MOST_BLOCKS, len(every)):
         found, block = min((error([*kept, block]), block) for block in every if block not in kept)
-        if found > _WORTH_A_STEP * least:
+        if found > least - _WORTH_A_STEP:
             break
         kept, least = [*kept, block], found
     return np.flatnonzero(np.isin(blocks, kept if least < _WORTH_DROPPING * with_all else every))

@@ -130,6 +130,6 @@ def series(name: str, x: ArrayLike | Sequence[str], y: ArrayLike) -> Series:
     return Series(name=name, x=short(x), y=short(y))
 
 
-def three_columns(subjects: Sequence[str], rows: Iterable[Sequence[Cell]], **texts: str) -> Table:
+def three_columns(subjects: Sequence[str], rows: Iterable[Sequence[object]], **texts: str) -> Table:
     """A table whose rows end with the published figure and our two."""
     return Table.model_validate({"columns": (*subjects, *COLUMNS), "rows": list(rows), **texts})

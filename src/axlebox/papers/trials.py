@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,10 +42,13 @@ class Collection:
         return self._described[front_end]
 
     def changed(self, change: Callable[[Recording], Recording]) -> "Collection":
-        return replace(self, loaders=[lambda load=load: change(load()) for load in self.loaders])  # type: ignore[misc]
+        def changed_one(load: Callable[[], Recording]) -> Recording:
+            return change(load())
+
+        return replace(self, loaders=[partial(changed_one, load) for load in self.loaders])
 
 
-def contender(name: str, preset: str = "paper", **settings: Any) -> Method:
+def contender(name: str, preset: str = "paper", /, **settings: Any) -> Method:
     """Calibration changes no label, so the experiments save its time."""
     return choose_method(name, preset, {"calibrate": False, **settings})
 

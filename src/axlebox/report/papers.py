@@ -22,6 +22,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "points": {"mode": "markers", "marker": {"size": 5, "opacity": 0.8}},
     "bars": {"type": "bar"},
 }
+_LOGARITHMIC = {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
 _MOST_IN_LEGEND = 6
 
 
@@ -76,15 +77,15 @@ def _chart(chart: findings.Chart) -> blocks.Figure:
     traces = [
         {
             "name": each.name,
-            "x": each.x if chart.style == "bars" else np.float32(each.x),
-            "y": np.float32(each.y),
+            "x": each.x if chart.style == "bars" else np.array(each.x, np.float32),
+            "y": np.array(each.y, np.float32),
             **_STYLES[chart.style],
         }
         for each in chart.series
     ]
     layout = {
-        "xaxis": axis(chart.x_title, **({"type": "log", "dtick": "D2"} if chart.log_x else {})),
-        "yaxis": axis(chart.y_title, **({"type": "log", "dtick": "D2"} if chart.log_y else {})),
+        "xaxis": axis(chart.x_title, **(_LOGARITHMIC if chart.log_x else {})),
+        "yaxis": axis(chart.y_title, **(_LOGARITHMIC if chart.log_y else {})),
         "showlegend": 1 < len(traces) <= _MOST_IN_LEGEND,
     }
     return blocks.Figure(traces, layout, chart.title, chart.caption, height=320)

@@ -27,8 +27,8 @@ _DEFAULTS = (
 # The gauge's level [dB] is sorted at the middle of the gaps between the classes, where a classifier would.
 _GAUGE_BOUNDS_DB = (20.0, 35.0)
 _LOWEST_ORDER = 5
-_HEADLINED = ("kpca-dbn,", "sae-mkl,", "shipped", "gauge")
-_SWEEP_DB, _SWEEP_RUNS = (-10.0, 0.0, 10.0, 30.0), 60
+_HEADLINED = ("kpca-dbn,", "sae-mkl,")
+_SWEEP_DB, _SWEEP_RUNS = (-10.0, 0.0, 10.0, 30.0), 45
 
 
 def unseen_runs(study: OutOfRoundStudy) -> Finding:
@@ -43,8 +43,7 @@ def unseen_runs(study: OutOfRoundStudy) -> Finding:
         for runs, count in ((train, 1), (test, 8))
     ]
     scores["kpca-dbn, paper"] = tested(paper, (openings[0], openings[1]))
-    rows: list[tuple[str, Share]] = [(name, Share.of_recordings(score)) for name, score in scores.items()]
-    rows += [(name, _accuracy(test, judge)) for name, judge in _untrained_judges().items()]
+    rows = [(name, Share.of_recordings(score)) for name, score in scores.items()]
     return Finding(
         title="Out-of-round wheels on unseen runs and track",
         source="Beyond the paper",
@@ -56,17 +55,12 @@ def unseen_runs(study: OutOfRoundStudy) -> Finding:
             "These amplitudes are ours, and are no maintenance limits. The published 91.4% is on measured data, and "
             "cannot be compared with these figures."
         ),
-        headlines=tuple(
-            (f"Recordings of {study.size.test_s:g} s: {name}", None, None, share)
-            for name, share in rows
-            if name.startswith(_HEADLINED)
-        ),
+        headlines=tuple(_headline(study, name, share) for name, share in rows if name.startswith(_HEADLINED)),
         exhibits=(
             Table(
                 columns=("Method", "Recordings right"),
                 rows=tuple(sorted(rows, key=lambda row: -row[1].value)),
-                caption="With 95% intervals; chance is 33%. The shipped model and the gauge learnt nothing from "
-                "these runs. No answer counts as wrong.",
+                caption="With 95% intervals; chance is 33%.",
             ),
             *(
                 Confusion(title=name, labels=scores[name].dataset.label_names, counts=scores[name].confusion)
@@ -76,29 +70,35 @@ def unseen_runs(study: OutOfRoundStudy) -> Finding:
     )
 
 
-def noise_sweep(study: OutOfRoundStudy) -> Finding:
-    cases = study.test_cases[:_SWEEP_RUNS]
-    lines = tuple(
-        series(
-            name,
-            _SWEEP_DB,
-            [100 * _accuracy(study.runs(cases, (ratio, ratio)), judge).value for ratio in _SWEEP_DB],
-        )
-        for name, judge in _untrained_judges().items()
-    )
+def shipped_model_and_gauge(study: OutOfRoundStudy) -> Finding:
+    judges, cases = _untrained_judges(), study.test_cases[:_SWEEP_RUNS]
+    rows = [(name, _accuracy(study.test_runs, judge)) for name, judge in judges.items()]
+    sweep = [study.runs(cases, (ratio, ratio)) for ratio in _SWEEP_DB]
     chart = Chart(
-        title="Accuracy against noise",
+        title=f"Accuracy against noise, first {len(cases)} runs",
         x_title="Signal-to-noise ratio [dB]",
         y_title="Recordings right [%]",
-        series=lines,
+        series=tuple(
+            series(name, _SWEEP_DB, [100 * _accuracy(runs, judge).value for runs in sweep])
+            for name, judge in judges.items()
+        ),
         style="marked lines",
     )
     return Finding(
-        title="More and less noise",
+        title="The shipped model and the gauge",
         source="Beyond the paper",
-        method=f"The first {len(cases)} unseen runs again. The shipped model learnt from ratios of 0 dB and up.",
-        exhibits=(chart,),
+        method=(
+            "The same unseen runs, from the two boxes of one axle. The shipped model learnt from other runs, in which "
+            "any wheel may be faulty. The gauge learns nothing: its highest significant order is incipient from "
+            f"{_GAUGE_BOUNDS_DB[0]:g} dB and serious from {_GAUGE_BOUNDS_DB[1]:g} dB. No answer counts as wrong."
+        ),
+        headlines=tuple(_headline(study, *row) for row in rows),
+        exhibits=(Table(columns=("Judge", "Recordings right at 0 to 5 dB"), rows=tuple(rows)), chart),
     )
+
+
+def _headline(study: OutOfRoundStudy, name: str, share: Share) -> tuple[str, None, None, Share]:
+    return f"Recordings of {study.size.test_s:g} s: {name}", None, None, share
 
 
 def _untrained_judges() -> dict[str, Callable[[Recording], str | None]]:
@@ -108,7 +108,7 @@ def _untrained_judges() -> dict[str, Callable[[Recording], str | None]]:
         prediction = model.predict(recording)
         return prediction.label if prediction.in_range else None
 
-    return {"shipped model, two boxes": shipped, "gauge of `axlebox diagnose`": _gauged}
+    return {"shipped model": shipped, "gauge of axlebox diagnose": _gauged}
 
 
 def _gauged(recording: Recording) -> str | None:

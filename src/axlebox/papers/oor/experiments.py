@@ -14,7 +14,8 @@ OUT_OF_ROUND = Paper(
         networks.six_configurations,
         networks.iterations_and_epochs,
         networks.ablations_and_baselines,
+        networks.fewer_conditions,
         contest.unseen_runs,
-        contest.noise_sweep,
+        contest.shipped_model_and_gauge,
     ),
 )

@@ -1,18 +1,22 @@
 """The paper's search for a network (§4), and the comparisons that it lacks."""
 
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.methods import METHODS
+from axlebox.methods.dataset import Dataset
 from axlebox.methods.export import network_layers
 from axlebox.methods.kpca_dbn import KpcaDbn
 from axlebox.methods.layers import run_layers
 from axlebox.methods.lesson import Lesson
+from axlebox.methods.method import Method
+from axlebox.methods.scoring import Score
 from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Share, series, three_columns
 from axlebox.papers.oor.study import SAMPLE_POINTS, OutOfRoundStudy
-from axlebox.papers.trials import contender, shuffled_splits
+from axlebox.papers.trials import Collection, Split, contender, shuffled_splits
 
 _TEST_SHARE = 0.3
 # Kernel components, hidden layers, and the published accuracy.
@@ -25,6 +29,10 @@ _CONFIGURATIONS = (
     (25, (30, 30), 0.9136),
 )
 _PUBLISHED_EPOCHS = {20: "steadiest", 22: "chosen", 45: "dips under 80%", 60: "dips under 80%"}
+_FEWER_CONDITIONS: dict[str, dict[str, Any]] = {
+    "One car and track form": {"vehicle": "metro", "track": {}},
+    "The same, at 60 km/h": {"vehicle": "metro", "track": {}, "speed_kmh": 60},
+}
 
 
 class _Runs(NamedTuple):
@@ -123,30 +131,55 @@ def ablations_and_baselines(study: OutOfRoundStudy) -> Finding:
     }
     rows = []
     for name, method in methods.items():
-        known, unseen = study.samples.described(method), study.unseen_samples.described(method)
-
-        def accuracies(split: Any, method: Any = method, unseen: Any = unseen) -> list[float]:
-            classifier = method.fit(split[0])
-            return [
-                np.mean(classifier.judge(test.features, test.conditions)[0].argmax(axis=1) == test.labels)
-                for test in (split[1], unseen)
-            ]
-
-        found = np.array(
-            study.workspace.map(accuracies, shuffled_splits(known, study.size.trials, _TEST_SHARE))
-        )
         published = Share(value=0.9136) if name == "kpca-dbn" else None
-        rows.append((name, published, *map(Share.over_trials, found.T)))
+        rows.append((name, published, *_over_splits(study, method, study.samples, study.unseen_samples)))
     return Finding(
         title="Ablations and baselines",
         source="Not in the paper",
         method=(
-            f"The same samples, in {study.size.trials} shuffled splits, with the `paper` presets and no "
+            f"The same samples, in {study.size.trials} shuffled splits, with the paper presets and no "
             "tuning. The four sensors of a record share its speed and track, so a method can score in the "
             "middle column by recognising the record."
         ),
         exhibits=(three_columns(("Method",), rows),),
     )
+
+
+def fewer_conditions(study: OutOfRoundStudy) -> Finding:
+    methods = {
+        "paper": contender("kpca-dbn", updates_per_epoch=study.size.updates),
+        "default": contender("kpca-dbn", "default"),
+    }
+    rows = []
+    for conditions, fixed in _FEWER_CONDITIONS.items():
+        known, unseen = study.samples_with(**fixed)
+        rows += [
+            (conditions, preset, None, *_over_splits(study, method, known, unseen))
+            for preset, method in methods.items()
+        ]
+    return Finding(
+        title="One line, and one speed",
+        source="Not in the paper",
+        method=(
+            "The paper's records come from one type of car at 15 to 94 km/h, and it says nothing of the track. Here "
+            "the car and the form of track are the same in every record, and then the speed is too."
+        ),
+        exhibits=(three_columns(("Conditions", "Preset of kpca-dbn"), rows),),
+    )
+
+
+def _over_splits(
+    study: OutOfRoundStudy, method: Method, known: Collection, unseen: Collection
+) -> list[Share]:
+    splits = shuffled_splits(known.described(method), study.size.trials, _TEST_SHARE)
+    found = study.workspace.map(partial(_accuracies, method, unseen.described(method)), splits)
+    return [Share.over_trials(column) for column in np.transpose(found)]
+
+
+def _accuracies(method: Method, unseen: Dataset, split: Split) -> list[float]:
+    classifier = method.fit(split[0])
+    tests = (split[1], unseen)
+    return [Score(test, *classifier.judge(test.features, test.conditions)).window_accuracy for test in tests]
 
 
 def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:

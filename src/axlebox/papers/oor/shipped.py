@@ -27,7 +27,7 @@ _AXLE = Placement.of(("1L_z", "1R_z"), "1L")
 
 
 def build_model(workspace: Workspace, runs: int = TRAINING_RUNS, progress: Progress = silent) -> Model:
-    """Train `kpca-dbn` on each wheel of simulated bogies, from its own box and the other of its axle."""
+    """Train `sae-mkl` on each wheel of simulated bogies, from its own box and the other of its axle."""
     recordings, labels, groups = labelled_wheels(
         workspace.reporting_to(lambda done: progress(0.9 * done)), range(runs)
     )
@@ -35,10 +35,9 @@ def build_model(workspace: Workspace, runs: int = TRAINING_RUNS, progress: Progr
         recordings,
         labels,
         groups,
-        method="kpca-dbn",
+        method="sae-mkl",
         settings={
             "inputs": "lines,speed",
-            "denoise": "none",
             "screen": False,
             "window_s": TRAINING_S,
             "max_windows": 4 * runs + 10,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ SNR_DB = (0.0, 5.0)
 SAMPLE_POINTS = 1024
 
 # The sensors are ideal here, so that noise can be added to a known ratio.
-IDEAL_SENSORS = {"channels": SENSORS, "accelerometer": {"noise": 0, "bits": 24}}
+IDEAL_SENSORS: dict[str, Any] = {"channels": SENSORS, "accelerometer": {"noise": 0, "bits": 24}}
 
 
 class Size(NamedTuple):
@@ -91,6 +91,14 @@ class OutOfRoundStudy:
     @cached_property
     def test_runs(self) -> Collection:
         return self.runs(self.test_cases)
+
+    def samples_with(self, **fixed: Any) -> tuple[Collection, Collection]:
+        """The samples and the unseen ones again, with these fields of their scenarios held fixed."""
+        known, unseen = (
+            self._samples([Case(label, build_scenario(scenario, **fixed)) for label, scenario in cases])
+            for cases in (self.records, self.unseen_records)
+        )
+        return known, unseen
 
     def runs(self, cases: list[Case], snr_db: tuple[float, float] = SNR_DB) -> Collection:
         loaders = [partial(self.noisy, case.scenario, snr_db) for case in cases]

@@ -21,7 +21,7 @@ _PUBLISHED = {
 }
 _PUBLISHED_AREAS = (0.961, 0.962, 0.992)
 _TRAINING_SHARES, _SIZE_TRIALS = (1 / 30, 0.1, 0.25, 0.5, 1.0), 3
-_ABLATIONS = {
+_ABLATIONS: dict[str, tuple[str, dict[str, object]]] = {
     "sae-mkl, as published": ("sae-mkl", {}),
     "sae-mkl, kernel weights fixed at 0.52 and 0.48": ("sae-mkl", {"kernel_weights": (0.52, 0.48)}),
     "sae-mkl-no-pretraining": ("sae-mkl-no-pretraining", {}),
@@ -140,7 +140,7 @@ def roc_curves(study: DiameterStudy) -> Finding:
 
 
 def ablations(study: DiameterStudy) -> Finding:
-    rows = []
+    rows: list[tuple] = []
     for title, (name, settings) in _ABLATIONS.items():
         method = study.method(name, **settings)
         published = Share(value=0.952, deviation=0.028) if not rows else None

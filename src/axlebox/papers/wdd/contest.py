@@ -88,7 +88,7 @@ def shipped_estimator(study: DiameterStudy) -> Finding:
         title="The shipped estimator",
         source="Beyond the paper",
         method=(
-            "The estimator of `axlebox diagnose` on the same runs. It gives millimetres, which are rounded here to the "
+            "The estimator of axlebox diagnose on the same runs. It gives millimetres, which are rounded here to the "
             "nearest class, and it learnt from far more runs than the methods above. It is given one axle, and does "
             "better with the bogie's other one too. No answer counts as wrong."
         ),

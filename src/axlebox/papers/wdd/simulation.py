@@ -224,7 +224,7 @@ def _embeddings(
                 ("Codes",),
                 rows,
                 title="Share of a window's five nearest neighbours with its label",
-                caption="Chance is 20%.",
+                caption="Chance is 20%, but windows of one run also resemble each other.",
             ),
             *charts,
         ),

@@ -97,13 +97,14 @@ class DiameterStudy:
 
     def trial_splits(self, sensors: str = "both") -> tuple[list[Split], list[Split]]:
         """For three classes, each trial's windows by the paper's protocol, and with wagons held out."""
-        return tuple(  # type: ignore[return-value]
+        shuffled, grouped = (
             [
                 (on_sensors(train, SENSOR_SETS[sensors]), on_sensors(test, SENSOR_SETS[sensors]))
                 for train, test in splits
             ]
             for splits in self._trial_splits
         )
+        return shuffled, grouped
 
     @cached_property
     def _trial_splits(self) -> tuple[list[Split], list[Split]]:
