@@ -230,6 +230,8 @@ SAVED_FORMS = {
     "code page": lambda run: _german(run).encode("cp1252"),
     "byte-order mark": lambda run: _german(run).encode("utf-8-sig"),
     "utf-16": lambda run: run.text("\t").replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 big-endian": lambda run: ("\ufeff" + run.text("\t")).encode("utf-16-be"),
+    "chinese": lambda run: _reheaded(run, "时间（s）,速度（km/h）,1L_z（m/s2）,1R_z（g）").encode("gbk"),
     "carriage returns": lambda run: run.text().replace("\n", "\r"),
     "no last line end": lambda run: run.text().rstrip(),
     "upper case": lambda run: run.text().upper(),
@@ -254,6 +256,7 @@ SAVED_FORMS = {
     "iso clock": lambda run: _clocked(run, lambda t: t.isoformat(timespec="microseconds") + "+01:00"),
     "german clock": lambda run: _clocked(run, lambda t: f"{t:%d.%m.%Y %H:%M:%S,%f}"),
     "american clock": lambda run: _clocked(run, lambda t: f"{t:%m/%d/%Y %I:%M:%S.%f %p}"),
+    "minutes and seconds": lambda run: _clocked(run, lambda t: f"{t + timedelta(minutes=5):%M:%S.%f}"),
     "time of day": lambda run: _clocked(run, lambda t: f"{t:%H:%M:%S.%f}"),
 }
 

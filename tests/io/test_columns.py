@@ -18,6 +18,27 @@ def csv(tmp_path):
     return write
 
 
+@pytest.mark.parametrize(
+    ("encoding", "heading"),
+    [("gbk", "左轴箱"), ("gbk", "左"), ("cp1252", "Stöße"), ("cp1252", "Höhe"), ("cp1252", "Aceleração")],
+)
+def test_a_heading_in_a_code_page_keeps_its_letters(encoding, heading, tmp_path):
+    (path := tmp_path / "a.csv").write_text(f"time [s],{heading} [g]\n0,1\n0.001,2\n", encoding=encoding)
+    assert io.read(path, channels=[f"{heading}=1L_z"]).samples[0] == pytest.approx([G, 2 * G])
+
+
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_long_file_whose_rows_begin_with_a_wide_character(padding, csv):
+    rows = "".join(f"上行线,{n % 7},{n % 5}.0\n" for n in range(20_000))
+    assert io.read(csv(f"line{padding},1L_z [m/s²],1R_z [g]\n{rows}"), rate_hz=1e3).n_times == 20_000
+
+
+def test_row_numbers_with_no_heading_do_not_shift_the_columns(csv):
+    """As R's write.table saves a table."""
+    with pytest.raises(InputError, match="row number"):
+        io.read(csv('"1L_z [g]","1R_z [g]"\n"1",0.5,0.1\n"2",0.3,0.2\n"3",0.4,0.1\n'), rate_hz=1e3)
+
+
 def test_pitfall_18_counts_and_volts_need_their_sensitivity(csv):
     counts = csv("1L_z\n0\n1000\n-1000\n")
     assert io.read(counts, rate_hz=1e3, sensitivities=["0.001 g/count"]).samples[0] == pytest.approx(

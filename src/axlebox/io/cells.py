@@ -89,7 +89,7 @@ def clock_seconds(cells: pl.Expr, example: str) -> pl.Expr:
         return moments.dt.epoch("ns") / 1e9
     times = cells.str.extract(f"({_TIME_OF_DAY})")
     if time.count(":") == 1:
-        times = "00:" + times
+        times = times.str.replace("^", "00:")
     return times.str.to_time(time_format, strict=False, cache=False).cast(pl.Int64) / 1e9
 
 

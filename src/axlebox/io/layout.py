@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 import polars as pl
 
@@ -89,6 +89,10 @@ def _is_sensor(heading: str) -> bool:
     return bool(size_of(unit, "acceleration") or Channel(name).wheel)
 
 
+def _counts_rows(cells: Sequence[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and {int(b) - int(a) for a, b in pairwise(cells)} == {1}
+
+
 def _is_units(row: Row) -> bool:
     cells = [cell for cell in row if cell not in ("", "-")]
     return 2 * sum(bool(find_unit(cell)) or cell[0] + cell[-1] == "[]" for cell in cells) >= max(
@@ -130,6 +134,11 @@ def find_layout(rows: Sequence[Row], *, semicolons: bool = False) -> Layout:
         first_row -= 1
     above = [row for row in rows[:first_row] if any(row)]
     names, units = _header(above, filled)
+    if names and max(names) + 1 == filled[-1] and _counts_rows(by_column[0]):
+        raise InputError(
+            "Its rows have one cell more than it has headings, and begin with a row number. "
+            "Put a heading above every column, or save it without row numbers."
+        )
     # A column that is empty here may begin later, as a late speed does.
     headings = {
         n: names.get(n, f"unnamed_{n + 1}" if names else f"column{n + 1}")

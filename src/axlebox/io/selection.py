@@ -9,8 +9,8 @@ from axlebox.io.contents import Column, Contents, Table
 from axlebox.io.setups import Setup, split_option
 from axlebox.io.units import find_unit, size_of
 
-_TIME = re.compile(r"t|(rel(ative)?|elapsed|date)?time(s|stamps?)?|elapsed|zeit(stempel)?|temps|seconds")
-_SPEED = re.compile(r"(gps|gnss|vehicle|train|ground)?(speed|velocity)|geschwindigkeit|vitesse")
+_TIME = re.compile(r"t|(rel(ative)?|elapsed|date)?time(s|stamps?)?|elapsed|zeit(stempel)?|temps|时间|seconds")
+_SPEED = re.compile(r"(gps|gnss|vehicle|train|ground)?(speed|velocity)|geschwindigkeit|vitesse|速度")
 _IGNORED = "none"
 
 

@@ -36,14 +36,14 @@ _SPELLINGS = {
     "km": Unit("length", 1e3),
     "m": Unit("length", 1.0),
     "mm": Unit("length", 1e-3),
-    "um micron microns ¦ìm": Unit("length", 1e-6),  # The last is µm from a gauge on Chinese Windows.
+    "um micron microns ¦ìm": Unit("length", 1e-6),  # A lone Chinese µ passes for two Western letters.
     "v volt volts": Unit("voltage", 1.0),
     "mv": Unit("voltage", 1e-3),
     "count counts lsb adc digits": Unit("count", 1.0),
     "rpm hz khz deg ° rad degc °c pa kpa bar db pct %": Unit("other", 1.0),
 }
 _UNITS = {spelling: unit for spellings, unit in _SPELLINGS.items() for spelling in spellings.split()}
-_BRACKETED = re.compile(r"(.*?)[\s_:]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+_BRACKETED = re.compile(r"(.*?)[\s_:]*(?:\[([^\[\]]*)\]|[(（]([^()（）]*)[)）])")
 _SENSITIVITY = re.compile(r"([-+]?[\d.,]+(?:e[-+]?\d+)?)\s*(.+)", re.IGNORECASE)
 
 

@@ -36,10 +36,7 @@ def load(contents: Contents) -> None:
     with _open(contents.path) as file:
         head = file.read(limits.HEAD_BYTES)
         ended = not file.read(1)
-    # Stop at a line end, so as not to cut through a character. An even length suits UTF-16.
-    decoded = decode(
-        head if ended else head[: (max(head.rfind(b"\n"), head.rfind(b"\r")) + 2) // 2 * 2] or head
-    )
+    decoded = decode(head if ended else _whole_lines(head) or head)
     text = str(decoded)
     lines = re.split(r"\r\n|\r|\n", text)
     if not ended and len(lines) == 1:
@@ -60,6 +57,12 @@ def load(contents: Contents) -> None:
     )
     contents.resources.callback(frames.close)
     layout.add_table(contents, frames.values)
+
+
+def _whole_lines(head: bytes) -> bytes:
+    """Stop at a line end, so as not to cut through a character. A zero byte may be the end's other half."""
+    end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
+    return head[: end + end % 2 if b"\0" in head[max(end - 4, 0) : end + 4] else end]
 
 
 def _open(path: Path) -> IO[bytes]:
