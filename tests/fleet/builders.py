@@ -28,7 +28,7 @@ def wheel(
         )
         if number == order and level_db is not None
         else Order(order=number, amplitude_mm=0.001, level_db=noise_db - 4, uncertainty_db=4)
-        for number in range(1, 41)
+        for number in range(1, max(order, 40) + 1)
     ]
     angle = np.linspace(0, 2 * np.pi, 360, endpoint=False)
     measurement = WheelMeasurement(

@@ -14,11 +14,11 @@ from axlebox.fleet.levels import PackedRun
 from tests.fleet.builders import LIMITS, wheel
 
 
-def combine(*runs, days_apart=1):
+def combine(*runs, days_apart=1, limits=LIMITS):
     wheels = [run if hasattr(run, "orders") else wheel(run) for run in runs]
     start = dt.datetime(2026, 1, 1)
     packed = [PackedRun.pack(w, start + dt.timedelta(days=days_apart * n)) for n, w in enumerate(wheels)]
-    return combine_runs(packed, LIMITS)
+    return combine_runs(packed, limits)
 
 
 @pytest.mark.parametrize("days_apart", [0, 1, 30, 120])
@@ -72,6 +72,28 @@ def test_a_flat_stands_until_runs_that_would_have_shown_it_do_not():
     assert combine(flat, blind, blind, blind).wheel.state == "watch"
     assert combine(flat, None, None, None).wheel.state == "ok"
     assert combine(None, None, None, wheel(flat_mm=41)).severe
+
+
+@pytest.mark.parametrize("plain_runs", range(12))
+def test_an_order_above_40_is_not_cleared_by_runs_that_do_not_list_it(plain_runs):
+    high = wheel(40, order=45)
+    combined = combine(None, high, high, *[None] * plain_runs).wheel
+    assert combined.state == ("action" if plain_runs < 5 else "watch")
+    assert "order 45" in combined.reasons[0]
+    assert combine(*[None] * plain_runs, high).severe
+    assert combine(high, *[None] * (plain_runs + 5)).wheel.state == "ok"
+
+
+def test_a_wheel_is_not_ok_while_its_newest_run_is_past_an_action_limit():
+    close = LIMITS.order_level_db.model_copy(update={"watch": 35})
+    limits = LIMITS.model_copy(update={"order_level_db": close})
+    assert combine(15, 15, 15, 36, limits=limits).wheel.state == "watch"
+
+
+def test_a_newest_run_that_is_outweighed_is_mentioned():
+    combined = combine(15, 15, 15, 26).wheel
+    assert combined.state == "ok"
+    assert "26.0 dB" in combined.reasons[-1]
 
 
 def test_a_classifier_raises_watch_only_if_it_keeps_saying_so():

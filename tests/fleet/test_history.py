@@ -80,13 +80,53 @@ def test_the_ranking(fleet):
 def test_stale_data_condemns_but_never_clears(fleet):
     store(fleet, 30, wheel(name="1L"))
     store(fleet, 31, wheel(name="1R"), wheel(40, name="2L"))
-    store(fleet, -60, wheel(name="2R"))
     items = fleet.vehicle("T1").wheels
     assert [(item.state, item.stale) for item in items] == [
-        ("ok", False), ("unassessed", True), ("action", True), ("unassessed", True),
+        ("ok", False), ("unassessed", True), ("action", True),
     ]  # fmt: skip
     assert items[1].reasons == ("Stale: last assessed on 2026-10-31, 31 days ago. Record it again.",)
     assert fleet.overview().counts["ok"] == fleet.worklist(states=["ok"]).total == 1
+
+
+def test_runs_dated_in_the_future_age_from_the_day_they_were_added(fleet, db):
+    for days in range(30, 361, 30):
+        store(fleet, -days, wheel(), wheel(20 + days / 30, name="1R"), wheel(name="2L"))
+    assert [item.state for item in fleet.vehicle("T1").wheels] == ["ok", "watch", "ok"]
+    assert only(fleet, "1R").due and "in the future" in only(fleet).reasons[-1]
+    with Fleet(db, today=ago(-31)) as later:
+        assert (only(later).state, only(later).stale) == ("unassessed", True)
+
+
+def test_runs_dated_in_the_future_clear_no_fault(fleet):
+    for days in (-5, -10, -15):
+        store(fleet, days, wheel())
+    store(fleet, 0, wheel(45))
+    assert (only(fleet).state, only(fleet).severe) == ("action", True)
+
+
+def test_a_small_flat_is_not_hidden_by_other_runs_of_its_day(fleet):
+    store(fleet, 0, wheel(flat_mm=15))
+    for runout_mm in (0.21, 0.22, 0.23):
+        store(fleet, 0, wheel(runout_mm=runout_mm))
+    assert only(fleet).state == "watch"
+
+
+def test_a_vehicle_does_not_change_type_under_the_old_types_limits(fleet):
+    store(fleet, 1, wheel(runout_mm=0.6), vehicle="freight-wagon")
+    with pytest.raises(InputError, match=r"fleet limits .* --vehicle-id T1"):
+        fleet.description("T1", "metro")
+    fleet.set_limits("metro", vehicle_ids=["T1"])
+    assert (fleet.description("T1", "metro").name, only(fleet).state) == ("metro", "action")
+
+
+def test_dates_that_set_runs_aside_unexpectedly_are_pointed_out(fleet, caplog):
+    store(fleet, 1, wheel(40))
+    fleet.record_turning("T1", 1, TODAY)
+    assert not caplog.text
+    store(fleet, 0, wheel())
+    assert "before axle 1 was turned that day" in caplog.text
+    fleet.record_turning("T1", 1, ago(-20))
+    assert "dated in the future" in caplog.text
 
 
 def test_a_wheel_that_should_have_reached_its_limit_since_is_no_longer_ok(fleet):

@@ -15,6 +15,7 @@ from axlebox.diagnosis import diagnose
 from axlebox.fleet import Fleet, add_files, read_file_table
 from axlebox.fleet.jobs import hash_file
 from axlebox.methods import train
+from tests.fleet.builders import diagnosis, wheel, wheelset
 from tests.fleet.databases import contents
 from tests.fleet.imports import is_whole, kill_importer, polygon_run, start_importer, write_runs
 
@@ -31,6 +32,13 @@ def serial(table):
     with Fleet(table.with_name("serial.db")) as fleet:
         assert all(added.is_new for _, added in add_files(fleet, read_file_table(table), jobs=1))
     return contents(table.with_name("serial.db"))
+
+
+def test_adding_names_a_wheelset_that_needs_gauging(cli, table, monkeypatch):
+    found = diagnosis(wheel(), wheelsets=[wheelset(4.0), wheelset(0.0, axle=2)])
+    monkeypatch.setattr("axlebox.diagnosis.diagnose", lambda *_, **__: found)
+    added = cli("fleet", "add", table.with_name("0.parquet"), "--vehicle-id", "W1", "--date", "today")
+    assert added.out.endswith("1L ok, axle 1 watch\n")
 
 
 def test_from_a_recording_to_the_work_list_and_the_lathe(cli, db, table, tmp_path):

@@ -101,11 +101,14 @@ def _print_added(path: Path, added: "Added", as_json: bool) -> None:
     if as_json:
         more = {"file": str(path), "is_new": added.is_new, "state": found and found.state}
         print(json.dumps(recording.model_dump(mode="json") | more), flush=True)
-    else:
-        states = (
-            ", ".join(f"{wheel.wheel} {wheel.state}" for wheel in found.wheels) if found else "stored already"
-        )
-        print(f"{path}: {recording.vehicle_id}, {recording.recorded_at:%Y-%m-%d}: {states}", flush=True)
+        return
+    states = ["stored already; --replace diagnoses it anew"]
+    if found:
+        states = [f"{wheel.wheel} {wheel.state}" for wheel in found.wheels]
+        states += [f"axle {axle.axle} {axle.state}" for axle in found.wheelsets if axle.state != "unassessed"]
+    print(
+        f"{path}: {recording.vehicle_id}, {recording.recorded_at:%Y-%m-%d}: {', '.join(states)}", flush=True
+    )
 
 
 @group.command()

@@ -1,11 +1,11 @@
 """A wheel's latest runs, combined into one verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Bools, Floats
 from axlebox.diagnosis.results import WORST_FIRST, Z90, Flat, Order, State, Wheel, WheelMeasurement
 from axlebox.diagnosis.verdict import judge_wheel
 from axlebox.fleet.levels import (
@@ -48,13 +48,10 @@ def combine_runs(runs: Sequence[PackedRun], limits: Limits) -> Combined:
     """Judge a wheel by its assessed runs, given oldest first.
 
     The last five are carried along their trend to the newest one's date, weighted by uncertainty and age,
-    and averaged without those far from the weighted median. Three rules keep that from hiding a fault:
-    what the newest run is sure of stands; so does what two of the last three are sure of; and what the
-    run before the newest was sure of keeps the wheel on `watch`.
+    and averaged without those far from the weighted median. `_held_findings` keeps that from hiding a fault.
     """
-    runs = runs[-RECENT_RUNS:]
-    each = Levels.of(runs)
-    levels = _pool(each, days_before_last(runs))
+    recent = runs[-RECENT_RUNS:]
+    levels = _pool(Levels.of(recent), days_before_last(recent))
     if len(runs) == 1:
         wheel = runs[0].judge(limits)
     else:
@@ -63,40 +60,47 @@ def combine_runs(runs: Sequence[PackedRun], limits: Limits) -> Combined:
         wheel = judge_wheel(_as_measurement(levels, runs), limits, opinion)
     excess_db = float(levels.excess_db(limits)[0])
 
-    sure = _sure_states(each, limits)
-    if held := _held_finding(sure, wheel.state):
-        state, index, advice = held
+    each = Levels.of(runs)
+    state, index, advice = min(_held_findings(each, limits), key=lambda held: WORST_FIRST.index(held[0]))
+    if WORST_FIRST.index(state) < WORST_FIRST.index(wheel.state):
         alone = runs[index].judge(limits)
         reasons = [f"On {runs[index].at:%Y-%m-%d}: {alone.reasons[0]}", *alone.reasons[1:], advice]
         if wheel.state == "watch":
             reasons.append(f"Over the latest runs: {wheel.reasons[0]}")
         wheel = alone.model_copy(update={"state": state, "reasons": tuple(reasons)})
         excess_db = max(excess_db, float(each.excess_db(limits)[index]))
-    return Combined(wheel, levels, sure[-1] == "action", excess_db)
+    elif wheel.state == "ok" and (alone := runs[-1].judge(limits)).state == "watch":
+        note = f"Earlier runs outweigh the newest, which alone says: {alone.reasons[0]}"
+        wheel = wheel.model_copy(update={"reasons": (*wheel.reasons, note)})
+    return Combined(wheel, levels, (state, index) == ("action", -1), excess_db)
 
 
-def _sure_states(each: Levels, limits: Limits) -> list[State]:
-    """Each run's state by the findings that neither its uncertainty nor scatter could explain."""
+def _sure_findings(each: Levels, limits: Limits) -> tuple[Bools, Bools]:
+    """What is past its watch and its action limit by more than uncertainty and scatter could explain."""
     watch, action = limits_db(limits, each.level.shape[1])
     margin = np.hypot(each.uncertainty, _SURE_MARGIN_DB)
     # Scatter makes no flats: one that shows is there.
     margin[:, FLAT], watch[FLAT] = 0, -np.inf
     least = np.where(each.seen, each.level - margin, np.nan)
-    return ["action" if (row >= action).any() else "watch" if (row >= watch).any() else "ok" for row in least]
+    return least >= watch, least >= action
 
 
-def _held_finding(sure: Sequence[State], pooled: State) -> tuple[State, int, str] | None:
-    """The worst of what the three rules ask for, if worse than the pooled state: (state, run, advice)."""
-    held: list[tuple[State, int, str]] = [
-        (sure[-1], -1, "Earlier runs showed less, but this is the newest: gauge the wheel or record again.")
-    ]
+def _held_findings(each: Levels, limits: Limits) -> Iterator[tuple[State, int, str]]:
+    """The states that single runs ask for, whatever the others say: (state, run, advice)."""
+    past_watch, past_action = _sure_findings(each, limits)
+    watch, action = np.any([past_watch, past_action], axis=2)
+    newest = "Earlier runs showed less, but this is the newest: gauge the wheel or record again."
+    is_suspect = watch[-1] or each.excess_db(limits)[-1] >= 0
+    yield "action" if action[-1] else "watch" if is_suspect else "ok", -1, newest
     doubt = "The newest run shows less, but one run does not clear it."
-    if list(sure[-3:-1]) == ["action", "action"]:
-        held.append(("action", -2, doubt))
-    if len(sure) > 1 and sure[-2] != "ok":
-        held.append(("watch", -2, doubt))
-    worst = min(held, key=lambda finding: WORST_FIRST.index(finding[0]))
-    return worst if WORST_FIRST.index(worst[0]) < WORST_FIRST.index(pooled) else None
+    if action[-3:-1].sum() == 2:
+        yield "action", -2, doubt
+    if watch[-2:-1].any():
+        yield "watch", -2, doubt
+    # A run lists a high order only where it is large. One that does not may have been unable to see it.
+    unseen = np.isnan(each.level[-POOLED_RUNS:]).all(axis=0) & (past_watch.sum(axis=0) >= 2)
+    for index in np.flatnonzero(past_watch[:, unseen].any(axis=1))[-1:].tolist():
+        yield "watch", index, "Later runs do not show this, but may have been unable to: gauge the wheel."
 
 
 def _pool(each: Levels, days: Floats) -> Levels:

@@ -36,6 +36,11 @@ def parse_date(when: When, *, default_time: dt.time = dt.time.min) -> dt.datetim
     return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
 
 
+def is_future(moment: dt.datetime, today: dt.date) -> bool:
+    """A day's grace allows for a logger's time zone."""
+    return (moment.date() - today).days > 1
+
+
 def _read_date(text: str, default_time: dt.time) -> dt.datetime:
     typed = " ".join(text.lower().split())[:NAME_LENGTH]
     clock = _CLOCK.search(typed)

@@ -38,6 +38,7 @@ _NEWEST_FIRST = (
     .order_by(
         measurements.c.recorded_at.desc(),
         sa.func.coalesce(recordings.c.odometer_km, 0).desc(),
+        sa.case((measurements.c.state.in_(["action", "watch"]), 0), else_=1),
         measurements.c.excess_db.desc(),
         measurements.c.lot,
     )
@@ -102,7 +103,8 @@ def refresh(connection: sa.Connection, vehicle_id: str, names: Iterable[str], li
         record = _load(connection, vehicle_id, wheel)
         if record.runs or record.turned_at:
             item, rank = summarise(record, limits)
-            columns = item.model_dump(include={"vehicle_id", "wheel", "state", "severe", "assessed_at"})
+            columns = item.model_dump(include={"vehicle_id", "wheel", "state", "severe"})
+            columns["assessed_at"] = max((run.added_on or run.at for run in record.assessed), default=None)
             columns |= {"rank": rank, "due_on": item.due.date if item.due else None}
             entries.append(columns | {"item": item.model_dump_json(exclude_defaults=True)})
     connection.execute(wheels.delete().where(wheels.c.vehicle_id == vehicle_id, wheels.c.wheel.in_(names)))

@@ -62,7 +62,8 @@ def limits_db(limits: Limits, columns: int) -> tuple[Floats, Floats]:
 class PackedRun:
     """One wheel in one run, as it is stored. Building hundreds of `Order` objects would cost far more.
 
-    `details` holds the measurement's scalar fields, flats and obstacles, and any classifier's opinion.
+    `details` holds the measurement's scalar fields, flats and obstacles, any classifier's opinion, and
+    `added_on` if the run was dated in the future.
     """
 
     at: dt.datetime
@@ -83,6 +84,11 @@ class PackedRun:
     @property
     def opinion(self) -> Opinion | None:
         return Opinion(**self.details["opinion"]) if "opinion" in self.details else None
+
+    @property
+    def added_on(self) -> dt.datetime | None:
+        """The day on which it was added, if its own date was yet to come. It can be no newer than this."""
+        return dt.datetime.fromisoformat(self.details["added_on"]) if "added_on" in self.details else None
 
     def judge(self, limits: Limits, outline_mm: Sequence[float] = ()) -> Wheel:
         orders = [

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from axlebox.diagnosis.results import Diagnosis, WheelsetMeasurement
 from axlebox.diagnosis.verdict import judge_wheelset
 from axlebox.errors import InputError
-from axlebox.fleet.entries import NotFoundError
+from axlebox.fleet.entries import NotFoundError, is_future
 from axlebox.fleet.history import Row, axle_of
 from axlebox.fleet.jobs import hash_file
 from axlebox.fleet.levels import Levels, PackedRun
@@ -83,6 +83,7 @@ def insert_recording(
     vehicle: Vehicle,
     recorded_at: dt.datetime,
     odometer_km: float | None,
+    today: dt.date,
 ) -> StoredRecording:
     if not diagnosis.wheels:
         raise InputError(f"{diagnosis.file} has no wheel's sensor. Name its channels: --channel left=1L_z.")
@@ -100,10 +101,11 @@ def insert_recording(
 
     when["recording_id"] = number
     lot = int(hashlib.sha256(source.sha256.encode()).hexdigest()[:8], 16) / 16**8
+    added = {"added_on": today.isoformat()} if is_future(recorded_at, today) else {}
     rows = []
     for wheel in diagnosis.wheels:
         run = PackedRun.pack(wheel, recorded_at)
-        packed = {"details": json.dumps(run.details), "orders": run.orders}
+        packed = {"details": json.dumps(run.details | added), "orders": run.orders}
         outline = np.array(wheel.outline_mm, _OUTLINE).tobytes()
         rows.append(
             when

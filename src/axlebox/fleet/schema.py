@@ -98,7 +98,8 @@ turnings = sa.Table(
 )
 
 # Each wheel's work-list entry, rewritten in the transaction that changes its history. Nothing here
-# depends on today's date: staleness is worked out on reading.
+# depends on today's date: staleness is worked out on reading, from `assessed_at`. A run that was dated
+# in the future counts there as of the day on which it was added.
 wheels = sa.Table(
     "wheels",
     metadata,

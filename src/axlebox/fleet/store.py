@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
 from axlebox.fleet import recordings, schema, turnings, vehicles
-from axlebox.fleet.entries import When, parse_date, parse_odometer
+from axlebox.fleet.entries import When, is_future, parse_date, parse_odometer
 from axlebox.fleet.history import axle_of, refresh, wheel_names
 from axlebox.fleet.jobs import Job, hash_file, run_job
 from axlebox.fleet.results import Added, StoredRecording, Turning, TurningKind
@@ -124,12 +124,19 @@ class Fleet(FleetViews):
                 return Added(recording=known, is_new=False)
             vehicles.save_vehicle(connection, name, described)
             recording = recordings.insert_recording(
-                connection, diagnosis, source, described, when, odometer_km
+                connection, diagnosis, source, described, when, odometer_km, self.today
             )
             axles = {wheelset.axle for wheelset in diagnosis.wheelsets}
             touched = {wheel for wheel in wheel_names(connection, name) if axle_of(wheel) in axles}
             refresh(connection, name, touched | {wheel.wheel for wheel in diagnosis.wheels}, described.limits)
-        if (when.date() - self.today).days > 1:
+            same_day = turnings.turned_later_that_day(connection, name, when)
+        for turning in same_day:
+            logger.warning(
+                "%s counts as made before axle %d was %s that day. If it came after, give both a time of day: "
+                "`fleet reprofiled --correct %d --date ...`, and `fleet add --replace --date ...`.",
+                *(recording.file, turning.axle, turning.kind, turning.id),
+            )
+        if is_future(when, self.today):
             logger.warning(
                 "%s is dated %s, in the future. --replace corrects a date.", recording.file, when.date()
             )
@@ -147,10 +154,13 @@ class Fleet(FleetViews):
         with self._database.reading() as connection:
             name, stored = vehicles.find_vehicle(connection, vehicle_id)
             described = vehicles.with_fleet_limits(connection, given, stored)
-        if given and given.limits != described.limits and not vehicles.has_preset_limits(given):
+        if not given or given.limits == described.limits:
+            return described
+        # A preset's limits yield to the depot's own, but not to those of another type of vehicle.
+        if not vehicles.has_preset_limits(given) or (stored and stored.vehicle_type != given.name):
             raise InputError(
-                f"The vehicle file's limits are not those that {name} is kept to. "
-                "Apply them with `axlebox fleet limits FILE` first, or leave --vehicle out."
+                f'The limits of "{given.name}" are not those that {name} is kept to. Apply them first with '
+                f"`axlebox fleet limits PRESET|FILE --vehicle-id {name}`, or leave --vehicle out."
             )
         return described
 
@@ -172,9 +182,8 @@ class Fleet(FleetViews):
         note: str | None = None,
     ) -> Turning:
         """Start a new trend for both wheels of an axle. A date with no time means the end of that day."""
-        return self.record_turnings(vehicle_id, [axle], date, kind=kind, odometer_km=odometer_km, note=note)[
-            0
-        ]
+        saved = self.record_turnings(vehicle_id, [axle], date, kind=kind, odometer_km=odometer_km, note=note)
+        return saved[0]
 
     def record_turnings(
         self,
@@ -192,6 +201,10 @@ class Fleet(FleetViews):
             name, _ = vehicles.require_vehicle(connection, vehicle_id)
             saved = [turnings.save_turning(connection, fields | {"vehicle_id": name}) for fields in entries]
             _refresh_vehicle(connection, name)
+        if any(is_future(turning.turned_at, self.today) for turning in saved):
+            logger.warning(
+                "This turning is dated in the future, but sets the earlier runs aside from now on."
+            )
         return saved
 
     def correct_turning(

@@ -4,9 +4,9 @@ import datetime as dt
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from axlebox.diagnosis.results import State, WheelsetMeasurement
+from axlebox.diagnosis.results import WORST_FIRST, State, WheelsetMeasurement
 from axlebox.diagnosis.verdict import judge_wheelset
-from axlebox.fleet.combine import combine_runs
+from axlebox.fleet.combine import Combined, combine_runs
 from axlebox.fleet.forecast import HORIZON_DAYS, SHORTEST_HISTORY_DAYS, History
 from axlebox.fleet.growth import FEWEST_POINTS
 from axlebox.fleet.levels import PackedRun
@@ -74,8 +74,16 @@ def with_wheelset(
     return "watch", (findings[-1], *reasons[state == "ok" :])
 
 
+def _combine(runs: Sequence[PackedRun], limits: Limits) -> tuple[Sequence[PackedRun], Combined]:
+    """Runs dated in the future may not be the newest. So they can show a fault, but not clear one."""
+    rightly_dated = [run for run in runs if not run.added_on]
+    choices = [runs, rightly_dated] if 0 < len(rightly_dated) < len(runs) else [runs]
+    verdicts = [(chosen, combine_runs(chosen, limits)) for chosen in choices]
+    return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict[1].wheel.state))
+
+
 def _with_runs(item: WorkItem, runs: Sequence[PackedRun], limits: Limits) -> tuple[WorkItem, float]:
-    wheel, levels, severe, excess_db = combine_runs(runs, limits)
+    runs, (wheel, levels, severe, excess_db) = _combine(runs, limits)
     forecasts, too_short = History(runs).forecast(levels, limits)
     due = next((forecast for forecast in forecasts if forecast.limit == "action"), None)
     if wheel.state == "action":

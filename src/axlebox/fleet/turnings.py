@@ -61,6 +61,12 @@ def require_turning(connection: sa.Connection, turning_id: int) -> Turning:
     return Turning(**row._mapping)
 
 
+def turned_later_that_day(connection: sa.Connection, vehicle_id: str, at: dt.datetime) -> list[Turning]:
+    """The turnings that keep a run of their own day out of the new trend."""
+    every = list_turnings(connection, vehicle_id)
+    return [turning for turning in every if at <= turning.turned_at and at.date() == turning.turned_at.date()]
+
+
 def list_turnings(connection: sa.Connection, vehicle_id: str) -> tuple[Turning, ...]:
     query = sa.select(turnings).where(turnings.c.vehicle_id == vehicle_id)
     rows = connection.execute(query.order_by(turnings.c.turned_at.desc(), turnings.c.axle))

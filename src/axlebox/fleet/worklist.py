@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from axlebox import io
 from axlebox.diagnosis.results import WORST_FIRST, State
 from axlebox.errors import InputError
+from axlebox.fleet.entries import is_future
 from axlebox.fleet.results import Overview, VehicleSummary, WorkItem, WorkList
 from axlebox.fleet.schema import wheels
 
@@ -20,11 +21,8 @@ class Standing:
 
     def __init__(self, today: dt.date, stale_days: int) -> None:
         self.today = today
-        midnight, reach = dt.datetime.combine(today, dt.time.min), dt.timedelta(days=stale_days)
-        # A run dated far ahead has the wrong date, and would otherwise stay fresh for months.
-        self._is_fresh = wheels.c.assessed_at.between(
-            midnight - reach, midnight + reach + dt.timedelta(days=1)
-        )
+        oldest = dt.datetime.combine(today - dt.timedelta(days=stale_days), dt.time.min)
+        self._is_fresh = wheels.c.assessed_at >= oldest
         self._state = sa.case(
             (wheels.c.state != "ok", wheels.c.state),
             (wheels.c.due_on <= today, "watch"),
@@ -57,7 +55,8 @@ class Standing:
             wheels.c.vehicle_id,
             wheels.c.wheel,
         )
-        query = sa.select(wheels.c.item, self._state, self._is_fresh).where(*chosen).order_by(*order)
+        shown = sa.select(wheels.c.item, self._state, self._is_fresh, wheels.c.assessed_at)
+        query = shown.where(*chosen).order_by(*order)
         rows = connection.execute(query.limit(limit and min(limit, total)).offset(min(offset, total)))
         return WorkList(total=total, items=tuple(self._item(*row) for row in rows))
 
@@ -87,24 +86,27 @@ class Standing:
         whole = {state: sum(tally[state] for tally in tallies.values()) for state in WORST_FIRST}
         return Overview(counts=whole, total=len(matching), vehicles=tuple(vehicles))
 
-    def _item(self, text: str, state: State, is_fresh: bool | None) -> WorkItem:
+    def _item(
+        self, text: str, state: State, is_fresh: bool | None, assessed_at: dt.datetime | None
+    ) -> WorkItem:
         item, notes = WorkItem.model_validate_json(text), []
         if item.due and item.due.date <= self.today:
             notes.append(
                 f"By its trend it has reached an action limit since, about {item.due.date}: gauge it."
             )
-        if item.assessed_at and not is_fresh:
-            notes.append(self._why_stale(item.assessed_at.date()))
+        if assessed_at and not is_fresh:
+            day = assessed_at.date()
+            notes.append(
+                f"Stale: last assessed on {day}, {(self.today - day).days} days ago. Record it again."
+            )
+        if item.assessed_at and is_future(item.assessed_at, self.today):
+            ahead = f"Its newest run is dated {item.assessed_at:%Y-%m-%d}, in the future."
+            item = item.model_copy(update={"reasons": (*item.reasons, ahead)})
         if not notes:
             return item
         # The first reason of an `ok` wheel is its all-clear.
         reasons = (*notes, *item.reasons[1:]) if item.state == "ok" else (*item.reasons, *notes)
         return item.model_copy(update={"state": state, "stale": not is_fresh, "reasons": reasons})
-
-    def _why_stale(self, day: dt.date) -> str:
-        if day > self.today:
-            return f"Its newest run is dated {day}, in the future. Add it again with --replace and its date."
-        return f"Stale: last assessed on {day}, {(self.today - day).days} days ago. Record it again."
 
 
 def export_worklist(items: Iterable[WorkItem], path: str | Path) -> None:
