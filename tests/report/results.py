@@ -13,8 +13,8 @@ MARKUP = '</script><img src=x onerror="document.title=1"><a href="x">b</a>&amp;'
 
 
 def measurement(name="1L", polygon_db=12.0, uncertainty_db=1.0, flats=(), **changes):
-    """Order 18 at `polygon_db`; orders 26-35 lost in noise and 36-40 unknown."""
-    levels = {order: 30 - 16 * np.log10(order) - 3 * (order % 3) for order in range(1, 36)} | {18: polygon_db}
+    """Order 18 at `polygon_db`; orders 26-40 lost in noise and 41-45 unknown."""
+    levels = {order: 30 - 16 * np.log10(order) - 3 * (order % 3) for order in range(1, 41)} | {18: polygon_db}
     orders = [
         Order(
             order=order,
@@ -35,7 +35,7 @@ def measurement(name="1L", polygon_db=12.0, uncertainty_db=1.0, flats=(), **chan
         "turns": 310,
         "runout_mm": runout,
         "runout_interval_mm": (0.9 * runout, 1.1 * runout),
-        "orders": (*orders, *(Order(order=order) for order in range(36, 41))),
+        "orders": (*orders, *(Order(order=order) for order in range(41, 46))),
         "flats": tuple(Flat(length_mm=length, angle_deg=at) for length, at in flats),
         "smallest_flat_mm": 15.0,
         "outline_mm": tuple(outline),

@@ -82,8 +82,8 @@ def test_orders_are_drawn_as_measured_bounded_or_unknown():
     measured, bounded, unknown = orders_figure(POLYGON, LIMITS).data
     assert (measured["x"], bounded["x"], unknown["x"]) == (
         [*range(1, 26)],
-        [*range(26, 36)],
-        [*range(36, 41)],
+        [*range(26, 41)],
+        [*range(41, 46)],
     )
     assert measured["base"] + measured["y"][17] == pytest.approx(38.0)
     assert bounded["y"][0] == pytest.approx(POLYGON.orders[25].level_db + 4.0)

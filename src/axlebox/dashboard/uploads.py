@@ -12,6 +12,7 @@ from axlebox import diagnosis, io
 from axlebox.diagnosis.results import Diagnosis, Result
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet import Fleet
+from axlebox.fleet.jobs import with_diameter
 from axlebox.fleet.results import StoredRecording
 from axlebox.vehicle import PRESETS, Vehicle, load_vehicle
 
@@ -135,9 +136,4 @@ def _vehicle(upload: Upload) -> Vehicle | None:
         return None
     if upload.vehicle.lower() not in PRESETS:
         raise InputError(f"The vehicle type must be one of {', '.join(PRESETS)}.")
-    vehicle = load_vehicle(upload.vehicle)
-    return (
-        vehicle
-        if upload.diameter_mm is None
-        else vehicle.changed(wheelset={"diameter_mm": upload.diameter_mm})
-    )
+    return with_diameter(load_vehicle(upload.vehicle), upload.diameter_mm)

@@ -13,7 +13,7 @@ from axlebox.dashboard.views import (
 )
 from axlebox.fleet.history import axle_of
 from axlebox.fleet.results import Forecast, WheelHistory
-from axlebox.report.blocks import Block, Bullets, Columns, Link, Section, Table, Text, Verdict
+from axlebox.report.blocks import Block, Bullets, Columns, Link, Section, Table, Verdict
 from axlebox.report.roundness import roundness_blocks
 from axlebox.report.trend import trend_figure
 from axlebox.report.wording import counted, state_sentence
@@ -75,8 +75,5 @@ def _forecast_row(forecast: Forecast) -> tuple[str | None, ...]:
 def _latest_run(history: WheelHistory) -> list[Block]:
     if history.latest is None or history.latest_run is None:
         return []
-    recorded_at, turned_at = history.latest_run.recorded_at, history.item.turned_at
     blocks: list[Block] = [Bullets(history.latest.reasons), *roundness_blocks(history.latest, history.limits)]
-    if turned_at and recorded_at < turned_at:
-        blocks.insert(0, Text("This is the wheel as it was before its last turning."))
-    return [Section(f"Run of {day(recorded_at)}", blocks, state=history.latest.state)]
+    return [Section(f"Run of {day(history.latest_run.recorded_at)}", blocks, state=history.latest.state)]
