@@ -131,6 +131,15 @@ def print_verdicts(wheels):
     print(
         "  with no speed, wrong:", share([found.dominant_order not in (true, None) for found, true in blind])
     )
+    rates = [
+        w.without_speed.rotation_hz / w.found.rotation_hz
+        for w in wheels
+        if w.without_speed.rotation_hz and w.found.rotation_hz
+    ]
+    print(
+        "  with no speed, a rate over 25% from that found with one:",
+        share(np.abs(np.log(rates)) > np.log(1.25)),
+    )
     sound = [wheel for wheel in wheels if not wheel.is_past("watch")]
     for name, group in {
         "Sound wheels": sound,

@@ -25,7 +25,9 @@ def judge_lock(rotation: Rotation, *, guided: bool) -> tuple[bool, str]:
     if rotation.in_step.sum() < FEWEST_TURNS - 2:
         return False, NO_LOCK if guided else NEEDS_SPEED
     if not guided:
-        settled = rotation.multiple == 1 and rotation.evidence > _MANY_LINES_UNGUIDED
+        # With no speed, a stop cannot be cut out beforehand, so only the turns in step are asked for lines.
+        lines = rotation.evidence / rotation.in_step.mean()
+        settled = rotation.multiple == 1 and lines > _MANY_LINES_UNGUIDED and rotation.evidence > _MANY_LINES
         return settled, "" if settled else NEEDS_SPEED
     if rotation.evidence > _MANY_LINES:
         return True, "" if rotation.multiple == 1 else WRONG_SPEED

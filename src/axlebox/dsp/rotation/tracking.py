@@ -131,12 +131,14 @@ def _from_guess(tracker: Tracker, guess: Guess, correction: Correction | None) -
 
 
 def _from_signal(tracker: Tracker, bounds_hz: Floats) -> Iterator[Angle]:
-    """Search every rate and acceleration, against a steady stand-in for the angle: one fast, then one slow."""
-    for steady_hz in (6.0, 2.5):
-        ratios = max(bounds_hz[0].min() / steady_hz, 0.45), min(bounds_hz[1].max() / steady_hz, 3.0)
+    """Search every rate and acceleration, against a steady stand-in for the angle: middling, slow, then fast."""
+    for steady_hz in (5.5, 2.5, 10.0):
+        ratios = max(bounds_hz[0].min() / steady_hz, 0.45), min(bounds_hz[1].max() / steady_hz, 2.0)
         steady = Angle.from_rate(np.full(bounds_hz.shape[1], steady_hz))
         if ratios[0] < 0.98 * ratios[1] and steady.turns[-1] >= FEWEST_TURNS:
             grid = tracker.grid(steady)
             allowed = bounds_hz[:, np.searchsorted(steady.turns, np.arange(grid.n_turns))] / steady_hz
-            path = follow_comb(grid, Search(ratios, chirp=0.15), allowed)
-            yield tracker.follow(path.applied_to(steady), _REPAIR, POLISH)
+            rough = follow_comb(grid, Search(ratios, chirp=0.15), allowed).applied_to(steady)
+            yield tracker.follow(rough, _REPAIR, POLISH)
+            # Polishing needs a second repeat, and so loses a path that follows the other axle's echo.
+            yield tracker.follow(rough, _REPAIR)
