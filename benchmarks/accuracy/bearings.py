@@ -31,7 +31,7 @@ def main():
     if not MANIFEST.exists():
         sys.exit(f"This needs the CWRU records and their manifest at {MANIFEST}.")
     whole = read_records()
-    usual = choose_method("sae-mkl").suited_to(12000, whole[0].n_times, has_speed=False).window
+    usual = choose_method("sae-mkl").suited_to(12000, whole[0].n_times, with_speed=False).window
     cuts = {
         f"{SHORT} samples": (
             [run.cut(0, SHORT * SHORT_WINDOWS) for run in whole],

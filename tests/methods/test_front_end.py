@@ -137,7 +137,7 @@ def test_inputs_that_need_speed_ask_for_it(name):
 
 @pytest.mark.parametrize(("length", "window"), [(600, 600), (4096, 1024), (120_000, 15_000), (10**7, 60_000)])
 def test_window_is_chosen_from_the_recordings(length, window):
-    assert FrontEnd(inputs=("rms",)).suited_to(RATE_HZ, length, has_speed=False).window == window
+    assert FrontEnd(inputs=("rms",)).suited_to(RATE_HZ, length, with_speed=False).window == window
 
 
 def test_gravity_changes_no_feature():

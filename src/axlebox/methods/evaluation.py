@@ -76,7 +76,7 @@ def evaluate(
     survey = survey_examples(examples, lambda done: progress(0.1 * done))
     if grouped:
         splits.refuse_copies(survey.copies)
-    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, has_speed=survey.has_speed)
+    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, with_speed=survey.has_speed)
     dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.1 + 0.3 * done))
     held_out = (
         splits.group_folds(dataset, folds=folds, seed=seed)

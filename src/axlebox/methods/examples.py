@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from axlebox import io
 from axlebox.errors import InputError
+from axlebox.methods.windows import has_speed
 from axlebox.progress import Progress, silent
 from axlebox.recording import Origin, Recording
 
@@ -88,7 +87,7 @@ def gather_examples(
 def survey_examples(examples: Sequence[Example], progress: Progress = silent) -> Survey:
     """Read every recording once, so that a misfit stops the work before the slow part."""
     first = examples[0].load()
-    lengths, has_speed, origins, copies = [], True, set(), []
+    lengths, with_speed, origins, copies = [], True, set(), []
     seen: dict[bytes, Example] = {}
     for done, example in enumerate(examples, start=1):
         recording = example.load() if done > 1 else first
@@ -103,7 +102,7 @@ def survey_examples(examples: Sequence[Example], progress: Progress = silent) ->
                 f"{first.rate_hz:g} Hz. One model takes one rate: split the manifest, or resample."
             )
         lengths.append(recording.n_times)
-        has_speed &= recording.speed is not None and bool(np.isfinite(recording.speed).any())
+        with_speed &= has_speed(recording)
         origins.add(recording.origin)
         fingerprint = hashlib.sha256(recording.signal(first.names[0]).tobytes()).digest()
         if fingerprint in seen:
@@ -112,7 +111,7 @@ def survey_examples(examples: Sequence[Example], progress: Progress = silent) ->
         progress(done / len(examples))
     origin: Origin = "simulated" if "simulated" in origins else "measured"
     return Survey(
-        first.names, first.rate_hz, statistics.median_low(lengths), has_speed, origin, tuple(copies)
+        first.names, first.rate_hz, statistics.median_low(lengths), with_speed, origin, tuple(copies)
     )
 
 

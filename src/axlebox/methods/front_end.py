@@ -13,7 +13,7 @@ from axlebox.arrays import Floats, Ints
 from axlebox.errors import InputError
 from axlebox.methods.inputs import BY_SPEED, INPUTS
 from axlebox.methods.training_range import window_conditions
-from axlebox.methods.windows import Windows, cut_windows, usable_stretches
+from axlebox.methods.windows import Windows, cut_windows, has_speed, usable_stretches
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
@@ -86,7 +86,7 @@ class FrontEnd(BaseModel):
         """These settings without those that a method adds."""
         return FrontEnd(**{name: getattr(self, name) for name in FrontEnd.model_fields})
 
-    def suited_to(self, rate_hz: float, typical_length: int, *, has_speed: bool) -> Self:
+    def suited_to(self, rate_hz: float, typical_length: int, *, with_speed: bool) -> Self:
         """A copy with its inputs, and its window in samples, settled for recordings like these."""
         if self.window_s is not None:
             window = round(self.window_s * rate_hz)
@@ -94,7 +94,7 @@ class FrontEnd(BaseModel):
             window = self.window
         else:
             share = min(typical_length // _WINDOWS_A_RECORDING, round(_LONGEST_CHOSEN_S * rate_hz))
-            if has_speed and (BY_SPEED - {"speed"}) & {*self.inputs, *self.inputs_with_speed}:
+            if with_speed and (BY_SPEED - {"speed"}) & {*self.inputs, *self.inputs_with_speed}:
                 share = max(share, round(_USUAL_FOR_ORDERS_S * rate_hz))
             window = scipy.fft.prev_fast_len(min(max(share, _SHORTEST_CHOSEN), typical_length), real=True)
         if window < SHORTEST_WINDOW:
@@ -102,7 +102,7 @@ class FrontEnd(BaseModel):
                 f"A window would hold {window} samples at {rate_hz:g} Hz, and needs at least "
                 f"{SHORTEST_WINDOW}. Use longer recordings or a longer --window-s."
             )
-        has_turns = has_speed and window >= _SHORTEST_FOR_ORDERS_S * rate_hz
+        has_turns = with_speed and window >= _SHORTEST_FOR_ORDERS_S * rate_hz
         inputs = tuple(dict.fromkeys(self.inputs + (self.inputs_with_speed if has_turns else ())))
         return self.model_copy(
             update={"window": window, "window_s": None, "inputs": inputs, "inputs_with_speed": ()}
@@ -112,6 +112,11 @@ class FrontEnd(BaseModel):
         """Describe every usable window of a recording. Its conditions are those below `top_hz`."""
         if (length := self.window) is None:
             raise InputError("The window's length is not settled. Call `suited_to` first.")
+        if BY_SPEED.intersection(self.inputs) and not has_speed(recording):
+            raise InputError(
+                f"{recording.source or 'The recording'} has no speed, which these inputs need. "
+                "Give a speed column or --speed-kmh."
+            )
         stretches, notes = usable_stretches(recording, length)
         hop = max(round(length * (1 - self.overlap)), 1)
         starts = np.concatenate([np.arange(first, stop - length + 1, hop) for first, stop in stretches])

@@ -121,7 +121,7 @@ def rms(windows: Windows, settings: "FrontEnd") -> Described:
 
 def speed(windows: Windows, settings: "FrontEnd") -> Described:
     """The logarithm of the speed [m/s], beside each channel."""
-    mean = windows.known_speeds().mean(axis=-1)
+    mean = windows.speeds.mean(axis=-1)
     shape = (*windows.samples.shape[:2], 1)
     return Described(np.broadcast_to(np.log(mean)[:, None, None], shape), ["log_speed"])
 

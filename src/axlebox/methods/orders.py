@@ -54,7 +54,7 @@ class OrderSpectra(NamedTuple):
 
 def order_spectra(windows: Windows, diameter_mm: float) -> OrderSpectra:
     """Orders are the nominal wheel's, so a worn one's lines lie up to a tenth above whole numbers."""
-    turns = np.cumsum(windows.known_speeds(), axis=-1) / (windows.rate_hz * np.pi * diameter_mm * 1e-3)
+    turns = np.cumsum(windows.speeds, axis=-1) / (windows.rate_hz * np.pi * diameter_mm * 1e-3)
     power = np.full((*windows.samples.shape[:2], len(_ORDERS)), np.nan)
     grids = {}
     for index in np.flatnonzero(np.isfinite(turns[:, -1])).tolist():

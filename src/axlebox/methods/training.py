@@ -76,7 +76,7 @@ def train(
     survey = survey_examples(examples, lambda done: progress(0.2 * done))
     if wheel is not None:
         Placement.of(survey.channels, wheel := wheel_name(wheel))
-    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, has_speed=survey.has_speed)
+    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, with_speed=survey.has_speed)
     dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.2 + 0.5 * done))
     if unlabelled:
         extra = np.concatenate([_unlabelled_features(item, setup, survey, chosen) for item in unlabelled])

@@ -21,7 +21,7 @@ def window_conditions(windows: Windows, top_hz: float) -> Floats:
     total = power.sum(axis=-1)
     lines_hz = np.arange(1, power.shape[-1] + 1, dtype=power.dtype) * windows.line_spacing_hz
     pitch = power @ lines_hz / np.maximum(total, np.finfo(power.dtype).tiny)
-    speed = np.full(len(power), np.nan) if windows.speeds is None else windows.speeds.mean(axis=-1)
+    speed = windows.speeds.mean(axis=-1)
     return np.column_stack([np.sqrt(total / (2 * windows.TAPERED_POWER)), pitch, speed])
 
 

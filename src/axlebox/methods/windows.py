@@ -24,7 +24,7 @@ class Windows:
     ----------
     samples : (n_windows, n_channels, length) [m/s²]
         Less their mean.
-    speeds : (n_windows, length) [m/s], optional
+    speeds : (n_windows, length) [m/s]
         NaN where unknown.
     """
 
@@ -34,12 +34,7 @@ class Windows:
     samples: Floats
     rate_hz: float
     channels: tuple[Channel, ...]
-    speeds: Floats | None = None
-
-    def known_speeds(self) -> Floats:
-        if self.speeds is None:
-            raise InputError("These inputs need the speed. Give a speed column or --speed-kmh.")
-        return self.speeds
+    speeds: Floats
 
     @cached_property
     def spectrum(self) -> Complexes:
@@ -92,10 +87,14 @@ def cut_windows(recording: Recording, starts: Ints, length: int) -> tuple[Window
     if not moving.all():
         samples, starts = samples[moving], starts[moving]
     samples -= samples.mean(axis=-1, keepdims=True)
-    speeds = None
+    speeds = np.broadcast_to(np.nan, (len(starts), length))
     if recording.speed is not None:
         speeds = np.abs(dsp.sliding_windows(recording.speed, length=length, hop=1)[starts])
     return Windows(samples.astype(np.float32), recording.rate_hz, recording.channels, speeds), starts
+
+
+def has_speed(recording: Recording) -> bool:
+    return recording.speed is not None and bool(np.isfinite(recording.speed).any())
 
 
 def decibels(power: Floats | float) -> Floats:

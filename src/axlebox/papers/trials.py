@@ -33,7 +33,7 @@ class Collection:
 
     def suited(self, method: Method) -> Method:
         first = self.loaders[0]()
-        return method.suited_to(first.rate_hz, first.n_times, has_speed=first.speed is not None)
+        return method.suited_to(first.rate_hz, first.n_times, with_speed=first.speed is not None)
 
     def described(self, method: Method) -> Dataset:
         if (front_end := self.suited(method).front_end()) not in self._described:
