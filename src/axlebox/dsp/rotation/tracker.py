@@ -80,6 +80,8 @@ class Tracker:
             orders = grid.by_turn()
             pattern = Pattern(orders, np.ones(orders.shape[1], bool))
         in_step = pattern.rows_in_step()
+        if in_step.sum() < FEWEST_TURNS - 2:  # So few rows agree with their own mean, whatever they hold.
+            return Rotation.nothing(angle)
         line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
         # Above half the sample rate lie only mirror images of the lines, and at any spacing.
         real = int(self.rate_hz / 2 / max(angle.rotation_hz.max(), 1)) + 1
