@@ -58,7 +58,7 @@ def rebuild(
     output: Output,
     vehicle: Wagon = "freight-wagon",
     runs: Annotated[int, typer.Option(min=6, max=10_000, help="Minutes of running to simulate.")] = 1200,
-    epochs: Annotated[float, typer.Option(min=1, max=1000, help="Passes over them.")] = 24,
+    epochs: Annotated[float, typer.Option(min=1, max=1000, help="Passes over them.")] = 20,
     cache: Annotated[
         Path | None, typer.Option(help="Where to keep the runs, 3 MB each.", file_okay=False)
     ] = None,

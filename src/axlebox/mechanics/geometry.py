@@ -89,7 +89,7 @@ def find_contacts(wheel: Profile, rail: Profile, *, softness: float = 15e-6) -> 
         weights /= np.bincount(rows, weights)[rows]
 
         def mean(values: Floats) -> Floats:
-            return np.bincount(rows, weights * values)
+            return np.bincount(rows, weights * values).astype(float)
 
         place, angle = mean(on_rail[points]), mean(rail_angle[points])
         spread = mean((on_rail[points] - place[rows]) ** 2) + SHIFT_STEP**2 / 12

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,21 +41,21 @@ def training_scenario(vehicle: Vehicle, seed: int, *, duration_s: float) -> Scen
         axle: rng.normal(0, 0.2) if rng.random() < 0.45 else rng.uniform(-WIDEST_MM, WIDEST_MM)
         for axle in AXLES
     }
+    fixed: dict[str, Any] = {
+        "wheels": {wheel: draw_wheel_fault(rng) for wheel in WHEELS if rng.random() < 0.06},
+        "track": {"curves": draw_curves(rng, duration_s) if rng.random() < 0.3 else ()},
+    }
+    # Wagons often run on newly turned wheels or quite empty, which even draws would seldom give.
+    if rng.random() < 0.12:
+        fixed["car"] = {"wheel_wear": 0}
+    if rng.random() < 0.2:
+        fixed["speed_kmh"] = rng.uniform(*SPEEDS_KMH)
     scenario = draw_conditions(
-        vehicle,
-        seed,
-        duration_s=duration_s,
-        rate_hz=1000,
-        wdd_mm=differences,
-        wheels={wheel: draw_wheel_fault(rng) for wheel in WHEELS if rng.random() < 0.06},
-        track={"curves": draw_curves(rng, duration_s) if rng.random() < 0.3 else ()},
-        # Wagons often run quite empty or on newly turned wheels, which even draws would seldom give.
-        car={"wheel_wear": 0} if rng.random() < 0.12 else {},
-        **({"speed_kmh": rng.uniform(*SPEEDS_KMH)} if rng.random() < 0.2 else {}),
+        vehicle, seed, duration_s=duration_s, rate_hz=1000, wdd_mm=differences, **fixed
     )
-    return (
-        build_scenario(scenario, vehicle=with_load(scenario.vehicle, 0)) if rng.random() < 0.12 else scenario
-    )
+    if rng.random() < 0.12:
+        return build_scenario(scenario, vehicle=with_load(scenario.vehicle, 0))
+    return scenario
 
 
 def draw_wheel_fault(rng: np.random.Generator) -> Wheel:

@@ -158,16 +158,18 @@ def _adapt_reader(
     )
     precision = np.linalg.inv(likeliest)
     left_out = np.linalg.solve(precision * same, precision @ misses)
-    adapted = replace(reader, correction=reader.correction + prior * (terms.T @ precision @ misses))
+    usual = reader.usual.copy()
+    for layout in np.unique(traits.paired).astype(int):
+        usual[layout] = traits.unsigned[traits.paired == layout].mean(axis=0)
+    adapted = replace(
+        reader, correction=reader.correction + prior * (terms.T @ precision @ misses), usual=usual
+    )
 
     # Few wheelsets say little of the error's size, so the interval takes Student's allowance for that.
     from scipy.special import stdtrit
 
     ratio = np.sqrt(np.mean((left_out / adapted.half_width_mm(traits, seconds)) ** 2))
     widening = max(ratio * stdtrit(max(len(set(wheelsets)) - 1, 1), 0.95), 1)
-    usual = reader.usual.copy()
-    for layout in np.unique(traits.paired).astype(int):
-        usual[layout] = traits.unsigned[traits.paired == layout].mean(axis=0)
-    adapted = replace(adapted, widths=reader.widths * widening**2, usual=usual)
     reach = max(1.5 * float(adapted.distance(traits).max()), 1)
-    return replace(adapted, strangest=reader.strangest * reach), np.array([misses, left_out])
+    adapted = replace(adapted, widths=reader.widths * widening**2, strangest=reader.strangest * reach)
+    return adapted, np.array([misses, left_out])

@@ -37,7 +37,7 @@ class Reader:
     readings, gate_in, gate_out : several linear readings of the signed traits, each with a gain that the
         conditions set. Their sum is the difference, so a mirror negates it exactly.
     correction : what gauged wheelsets added, on `correction_terms`.
-    spread : the logarithm of the usual error, on the conditions, the difference's size, and one.
+    spread : the logarithm of the usual error, on `spread_terms`.
     widths : (2, 2) alone or paired, the lasting and the averaging part of the squared half-width.
     usual, strangeness, strangest : the training runs' centre, what makes distance from it round, and the
         greatest distance trusted; each for alone and paired.
@@ -78,9 +78,10 @@ class Reader:
         return terms[..., 0] + terms @ self.correction
 
     def spread_terms(self, traits: Traits) -> Floats:
-        size = np.tanh(np.abs(self.difference_mm(traits)))[..., None]
+        size, remoteness = np.tanh(np.abs(self.difference_mm(traits))), self._remoteness(traits)
+        overall = np.stack([np.log1p(remoteness), size, np.ones_like(size)], axis=-1)
         # Clipped, so that a strange run cannot claim a narrow interval.
-        return np.concatenate([self.standardised(traits)[1].clip(-3, 3), size, np.ones_like(size)], axis=-1)
+        return np.concatenate([self.standardised(traits)[1].clip(-3, 3), overall], axis=-1)
 
     def half_width_mm(self, traits: Traits, seconds: Floats | float) -> Floats:
         """Of the 90% interval. Part of the error averages out as the run goes on, and part stays."""
@@ -91,11 +92,14 @@ class Reader:
 
     def distance(self, traits: Traits) -> Floats:
         """From the training runs, where 1 is the greatest that is trusted."""
+        return self._remoteness(traits) / self.strangest[traits.paired.astype(int)]
+
+    def _remoteness(self, traits: Traits) -> Floats:
         layout = traits.paired.astype(int)
         offsets = np.einsum(
             "...i,...ij->...j", traits.unsigned - self.usual[layout], self.strangeness[layout]
         )
-        return np.linalg.norm(offsets, axis=-1) / self.strangest[layout]
+        return np.linalg.norm(offsets, axis=-1)
 
 
 def frame_traits(layers: tuple[Floats, ...], negated: Floats, kept: Floats, *, paired: bool) -> Floats:

@@ -21,7 +21,7 @@ FIRST_SEED = 1_000_000
 _CALIBRATION_EVERY = 6
 _RUN_S = 60.0
 _SIMULATING = 0.7
-_EPOCH_SHARES = {"axle": 1.0, "box": 0.5}
+_EPOCH_SHARES = {"axle": 1.0, "box": 0.6}
 
 
 def build_difference_model(

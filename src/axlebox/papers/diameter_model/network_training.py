@@ -81,7 +81,7 @@ def output_errors(outputs: Floats, batch: Batch) -> Floats:
 def gradients(weights: Sequence[Floats], batch: Batch) -> list[Floats]:
     inputs, outputs = propagate(weights[:-1], batch.features, batch.paired)
     errors = output_errors(outputs[-1] @ weights[-1], batch)
-    found = [_flat(outputs[-1]).T @ _flat(errors)]
+    found: list[Floats] = [_flat(outputs[-1]).T @ _flat(errors)]
     errors = errors @ weights[-1].T
     for layer in reversed(range(len(TAPS))):
         errors *= outputs[layer] > 0

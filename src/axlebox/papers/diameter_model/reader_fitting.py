@@ -60,15 +60,15 @@ def fit_reader(
         gate_in=random_matrix(rng, units + 1, _GATE_UNITS, 0.3),
         gate_out=random_matrix(rng, _GATE_UNITS, _READINGS, 0.3),
         correction=np.zeros(units + 1),
-        spread=np.zeros(units + 3),
+        spread=np.zeros(units + 4),
         widths=np.ones((2, 2)),
         **_range(traits),
     )
     _fit_readings(reader, training, rng)
     reader = replace(reader, spread=_fit_spread(reader, training))
     widths = [_calibrated_widths(reader, calibration, paired) for paired in (0, 1)]
-    distances = reader.distance(calibration.parts)
-    strangest = [1.25 * np.quantile(distances[calibration.parts.paired == paired], 0.99) for paired in (0, 1)]
+    distances = reader.distance(calibration.whole)
+    strangest = [np.quantile(distances[calibration.whole.paired == paired], 0.99) for paired in (0, 1)]
     return replace(reader, widths=np.array(widths), strangest=np.array(strangest))
 
 
@@ -104,7 +104,7 @@ def _fit_spread(reader: Reader, training: Pooled) -> Floats:
     """A gamma regression of the error's size, by reweighted least squares with a ridge."""
     terms = reader.spread_terms(training.whole)
     sizes = np.abs(reader.difference_mm(training.whole) - training.differences_mm)
-    ridge = np.diag(np.append(np.full(terms.shape[1] - 2, 100.0), (1e-3, 1e-3)))
+    ridge = np.diag(np.append(np.full(terms.shape[1] - 3, 100.0), np.full(3, 1e-3)))
     spread = np.append(np.zeros(terms.shape[1] - 1), np.log(sizes.mean()))
     for _ in range(30):
         slope = terms.T @ (sizes / np.exp(terms @ spread) - 1) - ridge @ spread
