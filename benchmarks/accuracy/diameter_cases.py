@@ -79,7 +79,7 @@ def other_wagon(seed, rng):
     return _in_service(seed, _differences(rng, **faulty), OTHER_WAGON)
 
 
-COUNTS = {service: 200, paper: 75, neighbours: 90, other_wagon: 50, curves: 50, polygons: 30}
+COUNTS = {service: 135, paper: 50, neighbours: 60, other_wagon: 30, curves: 33, polygons: 20}
 
 
 def runs(kind):

@@ -170,10 +170,14 @@ def test_it_abstains_for_a_vehicle_that_it_does_not_know(bogie, vehicle, reason)
     assert [reason in one.obstacles[0] for one in measure(bogie, vehicle)] == [True, True]
 
 
-def test_it_abstains_on_vibration_unlike_its_training():
-    unlike = WAGON.changed(car={"rail_lateral_stiffness": 200e6, "primary_lateral_stiffness": 1e6})
-    first = measure(run(vehicle=unlike, duration_s=20, track={"structure": "slab", "pad_stiffness": 20e6}))[0]
+def test_it_abstains_on_vibration_unlike_its_training(bogie):
+    samples = bogie.samples.copy()
+    samples[::2] *= np.where(
+        np.arange(bogie.n_times) % 3000 < 1500, 1, 0.1
+    )  # Lateral sensors that come loose.
+    first = measure(replace(bogie, samples=samples))[0]
     assert first.diameter_difference_mm is None
+    assert "unlike any" in first.obstacles[0]
 
 
 def test_a_model_with_parts_that_do_not_fit_is_refused(tmp_path):
