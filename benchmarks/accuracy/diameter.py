@@ -170,6 +170,10 @@ def conditions():
 
 def nuisances():
     trials = {
+        "ordinary service": (
+            outcomes(cases.service, rear_fault, BOGIE),
+            outcomes(cases.service, beside_rear_fault),
+        ),
         "curves": (outcomes(cases.curves, 3), outcomes(cases.curves, 1, BOGIE)),
         "polygon or flat": (outcomes(cases.polygons, 3), outcomes(cases.polygons, 1, BOGIE)),
         "neighbour's fault": (outcomes(cases.neighbours, beside_rear_fault, BOGIE),) * 2,
