@@ -9,6 +9,7 @@ from scipy import interpolate
 from axlebox import InputError
 from axlebox.dsp import order_spectrum, track_rotation
 from axlebox.dsp.orders import AngleGrid
+from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.comb import best_path
 
 RATE_HZ = 2000
@@ -59,6 +60,13 @@ def test_spreading_equals_scipys_cubic_spline():
     spline = interpolate.BSpline.basis_element([-2, -1, 0, 1, 2], extrapolate=False)
     weights = np.nan_to_num(spline(np.arange(len(grid))[:, None] - 16 * turns))
     np.testing.assert_allclose(grid[4:-5], (weights @ (signal * np.gradient(16 * turns)))[4:-5], atol=1e-5)
+
+
+@given(rate_hz=st.floats(100, 30_000))
+def test_sampling_an_angle_follows_a_parabola(rate_hz):
+    knots, time = Angle.knots(2), np.arange(int(2 * rate_hz)) / rate_hz
+    sampled = Angle(3 * knots + 0.2 * knots**2).sampled(len(time), rate_hz)
+    np.testing.assert_allclose(sampled, 3 * time + 0.2 * time**2, atol=1.3e-4)
 
 
 @given(seed=st.integers(0, 1000))

@@ -123,6 +123,6 @@ def _correction_root(doubt: str) -> Floats:
 
 def _apply(matrices: Floats, vectors: Floats) -> Floats:
     """Each mode's matrix on its vectors (..., n_modes, n), as one product a mode."""
-    by_mode = np.moveaxis(vectors, -2, 0)
+    by_mode = vectors.swapaxes(-2, 0)
     products = by_mode.reshape(len(by_mode), -1, by_mode.shape[-1]) @ matrices.mT
-    return np.moveaxis(products.reshape(by_mode.shape), 0, -2)
+    return products.reshape(by_mode.shape).swapaxes(0, -2)

@@ -25,8 +25,9 @@ _MEDIAN, _SPREAD = np.array(list(_UNKNOWNS.values())).T
 _N_CANDIDATES = 1000
 
 
-def _values(unknowns: Floats) -> Floats:
-    return np.moveaxis(_MEDIAN * np.exp(_SPREAD * unknowns), -1, 0)[..., None]
+def _values(unknowns: Floats) -> list[Floats]:
+    values = _MEDIAN * np.exp(_SPREAD * unknowns)
+    return [values[..., index, None] for index in range(len(_UNKNOWNS))]
 
 
 @dataclass(frozen=True)

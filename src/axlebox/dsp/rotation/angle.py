@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, ndimage
 
 from axlebox.arrays import Floats
+from axlebox.jit import kernel
 
 _STEP_S = 0.1
 _THIRD_DIFFERENCE = np.array([-1.0, 3.0, -3.0, 1.0])
@@ -43,9 +44,9 @@ class Angle:
         halves = np.empty(2 * len(self.turns) - 1)
         halves[::2] = self.turns
         halves[1::2] = (self.turns[1:] + self.turns[:-1]) / 2 - (bend[1:] + bend[:-1]) / 16
-        return np.interp(
-            np.arange(n_times, dtype=float), np.arange(len(halves)) * (_STEP_S / 2 * rate_hz), halves
-        )
+        turns = np.full(n_times, self.turns[-1])
+        _fill_between(halves, 2 / (_STEP_S * rate_hz), turns)
+        return turns
 
     def time_of(self, turns: Floats) -> Floats:
         return np.interp(turns, self.turns, self.times_s)
@@ -81,3 +82,13 @@ class Angle:
             found = ndimage.uniform_filter1d((np.diff(turns, 3) / _STEP_S**2) ** 2, 15)
             variance = 8 * found + _QUIET_JERK**2
         return Angle(np.maximum.accumulate(turns))
+
+
+@kernel(reorder=True)
+def _fill_between(knots: Floats, knots_a_sample: float, out: Floats) -> None:
+    """`numpy.interp` for even steps, without its search."""
+    for knot in range(len(knots) - 1):
+        span = out[int(np.ceil(knot / knots_a_sample)) : int(np.ceil((knot + 1) / knots_a_sample))]
+        rise, first = knots[knot + 1] - knots[knot], np.ceil(knot / knots_a_sample) * knots_a_sample - knot
+        for i in range(len(span)):
+            span[i] = knots[knot] + rise * (first + i * knots_a_sample)
