@@ -28,6 +28,8 @@ def transform(ask, scenario, motion):
         .swapaxes(0, 1)
     )
 
+    minutes = minutes / minutes.std(axis=-1, keepdims=True)  # Or the track's roughness swamps all else.
+
     def features(kept):
         from aeon.transformations.collection.convolution_based import MiniRocket
 
