@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def blocks_of(pieces: Iterable[Recording]) -> Iterator[Recording]:
 def _joined(pieces: list[Recording]) -> Recording:
     if len(pieces) == 1:
         return pieces[0]
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([getattr(piece, name) for piece in pieces], axis=-1)
         for name in ("samples", "speed", "tacho_turns")
         if getattr(pieces[0], name) is not None

@@ -28,7 +28,7 @@ def rail_receptance(frequency_hz: Floats, seat: Seat) -> Complexes:
     below = seat.bed_stiffness - seat.sleeper_mass * omega**2 + 1j * omega * seat.bed_damping
     foundation = pad * below / (pad + below) / _SEAT_SPACING - _RAIL_MASS * omega**2
     beta_squared = np.sqrt(foundation / (4 * _RAIL_BENDING))
-    return 1 / (8 * _RAIL_BENDING * beta_squared * np.sqrt(beta_squared))
+    return np.asarray(1 / (8 * _RAIL_BENDING * beta_squared * np.sqrt(beta_squared)), complex)
 
 
 def contact_stiffness(wheel_load: float, radius: float) -> float:
