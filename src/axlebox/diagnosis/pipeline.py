@@ -85,7 +85,7 @@ def diagnose(
         if sways:
             summaries.append(summarise_block(_with_speed(block, axles), vehicle, difference, damage=damage))
         if opinions:
-            opinions.add(block)
+            opinions.add(_with_speed(block, axles))
         overview.add(block)
         notes |= dict.fromkeys(block.notes)
 

@@ -45,9 +45,14 @@ class Rotation:
         return float(line_evidence(self.line_snr).sum() * self.in_step.mean())
 
     @property
+    def is_whole(self) -> bool:
+        """Whether nearly every turn is in step, at the wheel's own rate."""
+        return bool(self.multiple == 1 and self.in_step.mean() > 0.97)
+
+    @property
     def is_firm(self) -> bool:
         """Whether no further search could do much better."""
-        return self.multiple == 1 and self.evidence > 22 and self.in_step.mean() > 0.97
+        return self.is_whole and self.evidence > 22
 
 
 def line_evidence(line_snr: Floats) -> Floats:

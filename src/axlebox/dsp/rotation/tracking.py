@@ -17,6 +17,9 @@ from axlebox.errors import InputError
 
 _UNGUIDED_HZ = (1.2, 17.0)
 _DELAYS_S = (0.0, 0.5, 1.0, 1.5)
+_ENOUGH_NEAR_GUESS = (
+    12.0  # A short run on smooth wheels has no more evidence to give, however long the search.
+)
 _USUAL_RATIO = 1.02
 _FAR_FROM_GUESS = (0.7, 1.5)
 # A wheel worn 10% turns 11% faster than its speed suggests, and the speed itself errs.
@@ -88,7 +91,7 @@ def track_rotation(
     for angle in rough_angles():
         if angle.turns[-1] >= FEWEST_TURNS:
             best = max(best, tracker.lock(angle, (fewest, most)), key=lambda rotation: rotation.evidence)
-        if best.is_firm:
+        if best.is_firm or (guess.is_useful and best.is_whole and best.evidence > _ENOUGH_NEAR_GUESS):
             return replace(best, correction=guess.correction_to(best.angle) if guess.is_useful else None)
     return _nearest_to_guess(best, guess, tracker) if guess.is_useful else best
 
