@@ -8,9 +8,9 @@ from pathlib import Path
 
 from axlebox import io
 from axlebox.methods import choose_method
-from axlebox.methods.dataset import Dataset
-from axlebox.methods.scoring import cross_validate
-from axlebox.methods.splits import group_folds
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.data.splits import group_folds
+from axlebox.methods.fitting.scoring import cross_validate
 from benchmarks.accuracy.minirocket import minirocket_score
 
 MANIFEST = Path(__file__).resolve().parents[3] / "shared" / "data" / "cwru" / "manifest.csv"
@@ -45,7 +45,7 @@ def main():
         for cut, (recordings, windows) in cuts.items():
 
             def described(method, recordings=recordings, rows=rows):
-                features = [method.rows(recording) for recording in recordings]
+                features = [method.describe(recording) for recording in recordings]
                 return Dataset.of(features, [row.label for row in rows], [row.group for row in rows])
 
             waveforms = described(choose_method("logistic", settings={**windows, "inputs": "waveform"}))

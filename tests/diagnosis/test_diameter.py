@@ -19,7 +19,7 @@ from axlebox.diagnosis.diameter import (
 )
 from axlebox.diagnosis.diameter.model import SHIPPED_MODEL
 from axlebox.errors import InputError
-from axlebox.methods.model_file import write_model_file
+from axlebox.methods.models.model_file import write_model_file
 from axlebox.papers.diameter_runs import CHANNELS
 from axlebox.recording import Channel
 from axlebox.simulate import simulate

@@ -5,10 +5,10 @@ import pytest
 from scipy.special import expit, log_softmax, rel_entr
 from sklearn.neural_network import MLPClassifier
 
-from axlebox.learn.backpropagation import descend
-from axlebox.learn.boltzmann import fit_boltzmann_machine
-from axlebox.learn.descent import Budget, Optimizer
-from axlebox.learn.network import LINEAR, RELU, SIGMOID, Layer, initial_parameters, lay_out, propagate
+from axlebox.learn.core.backpropagation import descend
+from axlebox.learn.core.boltzmann import fit_boltzmann_machine
+from axlebox.learn.core.descent import Budget, Optimizer
+from axlebox.learn.core.network import LINEAR, RELU, SIGMOID, Layer, initial_parameters, lay_out, propagate
 
 ROWS = np.random.default_rng(0).random((24, 10))
 TARGETS = np.arange(24) % 3

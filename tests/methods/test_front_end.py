@@ -8,7 +8,7 @@ from scipy import signal
 
 from axlebox import Channel, InputError, Recording, dsp
 from axlebox.methods import feature_table
-from axlebox.methods.front_end import FrontEnd
+from axlebox.methods.features.front_end import FrontEnd
 from tests.methods.runs import RATE_HZ, run
 
 
@@ -33,7 +33,7 @@ def test_no_window_touches_a_gap_pitfall_21(gaps):
     samples = run("worn", 0).samples.copy()
     for first, length, channel in gaps:
         samples[channel, first : first + length] = np.nan
-    rows = FrontEnd(window=200, inputs=("waveform",)).rows(recording_of(*samples))
+    rows = FrontEnd(window=200, inputs=("waveform",)).describe(recording_of(*samples))
     assert all(np.isfinite(samples[:, first : first + 200]).all() for first in rows.starts)
     assert len(rows.starts) >= 39 - 7 * len(gaps)
     assert bool(rows.notes) == bool(gaps)
@@ -43,7 +43,7 @@ def test_clipped_stretch_and_standstill_are_left_out_and_named():
     samples = run("worn", 0, n_times=12000).samples.copy()
     samples[0, 4000:6000] = np.clip(samples[0, 4000:6000] * 50, -40, 40)
     speed = np.where(np.arange(12000) < 10000, 20.0, 0.0)
-    rows = FrontEnd(window=500, inputs=("rms",)).rows(recording_of(*samples, speed=speed))
+    rows = FrontEnd(window=500, inputs=("rms",)).describe(recording_of(*samples, speed=speed))
     assert not np.any((rows.starts > 3600) & (rows.starts < 5900))
     assert rows.starts.max() <= 9500
     assert "standstill" in " ".join(rows.notes)
@@ -66,7 +66,7 @@ def test_paper_features_are_the_statistics_of_each_window():
 
 def test_band_powers_sum_to_the_variance_by_parseval():
     noise = np.random.default_rng(0).normal(0, 3, 65536)
-    rows = FrontEnd(window=65536, inputs=("bands",)).rows(recording_of(noise))
+    rows = FrontEnd(window=65536, inputs=("bands",)).describe(recording_of(noise))
     taper_power = np.mean(signal.windows.tukey(65536, 0.25) ** 2)
     assert np.sum(10 ** (rows.features / 10)) == pytest.approx(9 * taper_power, rel=0.02)
 
@@ -74,7 +74,7 @@ def test_band_powers_sum_to_the_variance_by_parseval():
 @pytest.mark.parametrize("gain", [0.5, -2.0])
 def test_cross_input_has_the_closed_form_signed_correlation(gain):
     first, noise = np.random.default_rng(0).normal(size=(2, 65536))
-    rows = FrontEnd(window=65536, inputs=("cross",)).rows(recording_of(first, gain * first + noise))
+    rows = FrontEnd(window=65536, inputs=("cross",)).describe(recording_of(first, gain * first + noise))
     in_phase, quadrature = rows.features[0, :, -5:]
     np.testing.assert_allclose(in_phase, gain / np.hypot(gain, 1), atol=0.03)
     np.testing.assert_allclose(quadrature, 0, atol=0.04)
@@ -83,7 +83,7 @@ def test_cross_input_has_the_closed_form_signed_correlation(gain):
 def test_envelope_input_peaks_at_the_rate_of_modulation():
     time = np.arange(8000) / RATE_HZ
     modulated = (1 + 0.8 * np.cos(2 * np.pi * 37 * time)) * np.sin(2 * np.pi * 611.3 * time)
-    rows = FrontEnd(window=8000, inputs=("envelope",)).rows(recording_of(modulated))
+    rows = FrontEnd(window=8000, inputs=("envelope",)).describe(recording_of(modulated))
     tops = [float(name.split("_")[2]) for name in rows.names]
     assert rows.features.argmax() == np.searchsorted(tops, 37)
 
@@ -102,14 +102,14 @@ def polygon_on_a_ramp(diameter, rate_hz=RATE_HZ):
 
 
 def test_order_level_is_the_closed_form_displacement_on_a_speed_ramp_pitfall_12():
-    rows = FrontEnd(window=6000, inputs=("orders",)).rows(polygon_on_a_ramp(0.84))
+    rows = FrontEnd(window=6000, inputs=("orders",)).describe(polygon_on_a_ramp(0.84))
     np.testing.assert_allclose(rows.features[:, 0, rows.names.index("order_18")], 37.0, atol=0.3)
     assert rows.features[:, 0, rows.names.index("order_20")].max() < 10
 
 
 @pytest.mark.parametrize("rate_hz", [2000, 5120])
 def test_line_of_a_worn_wheel_has_its_closed_form_level_and_echo_at_any_rate(rate_hz):
-    rows = FrontEnd(window=12 * rate_hz, inputs=("lines",)).rows(polygon_on_a_ramp(0.79, rate_hz))
+    rows = FrontEnd(window=12 * rate_hz, inputs=("lines",)).describe(polygon_on_a_ramp(0.79, rate_hz))
     found = dict(zip(rows.names, rows.features[0, 0], strict=True))
     rotation_hz = 18.5 / (np.pi * 0.84)
     assert found["line_level_db"] == pytest.approx(37.0, abs=0.3)
@@ -122,7 +122,7 @@ def test_line_of_a_worn_wheel_has_its_closed_form_level_and_echo_at_any_rate(rat
 
 
 def test_contrast_finds_the_line_that_one_box_has_and_the_other_lacks():
-    rows = FrontEnd(window=24000, inputs=("contrast",)).rows(polygon_on_a_ramp(0.84))
+    rows = FrontEnd(window=24000, inputs=("contrast",)).describe(polygon_on_a_ramp(0.84))
     loud, quiet = (dict(zip(rows.names, values, strict=True)) for values in rows.features[0])
     assert loud["contrast_db"] == pytest.approx(20, abs=1)
     assert np.exp(loud["contrast_log_order"]) == pytest.approx(18, abs=0.3)
@@ -132,7 +132,7 @@ def test_contrast_finds_the_line_that_one_box_has_and_the_other_lacks():
 @pytest.mark.parametrize("name", ["orders", "lines", "contrast", "speed"])
 def test_inputs_that_need_speed_ask_for_it(name):
     with pytest.raises(InputError, match="--speed-kmh"):
-        FrontEnd(window=2000, inputs=(name,)).rows(run("worn", 0))
+        FrontEnd(window=2000, inputs=(name,)).describe(run("worn", 0))
 
 
 @pytest.mark.parametrize(("length", "window"), [(600, 600), (4096, 1024), (120_000, 15_000), (10**7, 60_000)])
@@ -145,5 +145,5 @@ def test_gravity_changes_no_feature():
     front_end = FrontEnd(window=1024, inputs=("statistics", "bands", "envelope", "cross", "rms"))
     lifted = replace(recording, samples=recording.samples + 9.81)
     np.testing.assert_allclose(
-        front_end.rows(lifted).features, front_end.rows(recording).features, rtol=1e-3, atol=1e-3
+        front_end.describe(lifted).features, front_end.describe(recording).features, rtol=1e-3, atol=1e-3
     )

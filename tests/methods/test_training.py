@@ -6,8 +6,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from axlebox import Channel, InputError, Recording, io, learn, methods
+from axlebox.learn.layers import run_layers
 from axlebox.methods import export
-from axlebox.methods.layers import run_layers
 from tests.methods.runs import PITCHES, labelled_runs, run
 
 LEARNING_FROM_PITCH = [name for name in methods.METHODS if name not in ("rms", "speed", "orders")]

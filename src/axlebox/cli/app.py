@@ -9,13 +9,13 @@ from axlebox.cli import (
     console,
     demo,
     diagnose,
+    diameter_model,
     files,
     fleet,
     learn,
     reproduce,
     simulate,
     vehicle,
-    wheelset_model,
 )
 from axlebox.errors import AxleboxError
 
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for module in (demo, diagnose, files, vehicle, fleet, learn, simulate, reproduce, wheelset_model):
+for module in (demo, diagnose, files, vehicle, fleet, learn, simulate, reproduce, diameter_model):
     app.add_typer(module.commands)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts, check_not_negative
 from axlebox.errors import InputError
-from axlebox.learn.backpropagation import fit_autoencoder
-from axlebox.learn.checks import range_scaling
-from axlebox.learn.network import Layer
+from axlebox.learn.core.backpropagation import fit_autoencoder
+from axlebox.learn.core.network import Layer
 from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
+from axlebox.learn.validation import range_scaling
 
 
 class StackedSparseAutoencoder(NetworkClassifier):

@@ -6,9 +6,9 @@ import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts, check_positive
-from axlebox.learn.boltzmann import fit_boltzmann_machine
-from axlebox.learn.descent import Budget
-from axlebox.learn.network import Layer
+from axlebox.learn.core.boltzmann import fit_boltzmann_machine
+from axlebox.learn.core.descent import Budget
+from axlebox.learn.core.network import Layer
 from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
 
 

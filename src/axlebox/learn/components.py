@@ -13,8 +13,8 @@ from sklearn.utils.validation import validate_data
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts, check_positive
 from axlebox.errors import InputError
-from axlebox.learn.checks import new_rows
 from axlebox.learn.margins import gaussian, median_distance, row_blocks
+from axlebox.learn.validation import new_rows
 
 _MOST_ROWS = 2000
 _ROUNDING = 1e-10  # An eigenvalue below this, per row, is zero.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts
 from axlebox.errors import InputError
-from axlebox.learn.network import RELU, Layer
+from axlebox.learn.core.network import RELU, Layer
 from axlebox.learn.network_classifier import NetworkClassifier, layer_sizes
 
 

@@ -19,8 +19,8 @@ from sklearn.utils import check_random_state
 from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import check_counts, check_positive
 from axlebox.errors import InputError
-from axlebox.learn.checks import new_rows, standard_scaling, training_data
 from axlebox.learn.margins import class_scores, gaussian, median_distance, worst_margins
+from axlebox.learn.validation import new_rows, standard_scaling, training_data
 
 _MOST_ROWS = 4000  # Each kernel matrix is then 128 MB.
 _MOST_SOLVES = 300

@@ -15,10 +15,10 @@ from sklearn.utils.validation import validate_data
 from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import check_counts, check_not_negative, check_positive
 from axlebox.errors import InputError
-from axlebox.learn import network
-from axlebox.learn.backpropagation import descend
-from axlebox.learn.checks import new_rows, standard_scaling, training_data
-from axlebox.learn.descent import Budget, Optimizer
+from axlebox.learn.core import network
+from axlebox.learn.core.backpropagation import descend
+from axlebox.learn.core.descent import Budget, Optimizer
+from axlebox.learn.validation import new_rows, standard_scaling, training_data
 
 _TOP = slice(-1, None)
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from axlebox.arrays import Bools, Floats, Ints
 from axlebox.dsp.checks import check_counts
 from axlebox.jit import kernel
-from axlebox.learn.checks import range_scaling, training_data
+from axlebox.learn.validation import range_scaling, training_data
 
 _MOST_PROBES = 1000
 _LAST_KEY = uint64(2**64 - 1)

@@ -1,10 +1,10 @@
 from .catalogue import METHODS as METHODS
 from .catalogue import choose_method as choose_method
 from .evaluation import evaluate as evaluate
-from .features import feature_table as feature_table
-from .model import Model as Model
-from .model import load_model as load_model
-from .model_file import model_kind as model_kind
+from .models.model import Model as Model
+from .models.model import load_model as load_model
+from .models.model_file import model_kind as model_kind
 from .results import Evaluation as Evaluation
 from .results import Prediction as Prediction
+from .tables import feature_table as feature_table
 from .training import train as train

@@ -7,12 +7,12 @@ import numpy as np
 
 from axlebox import io
 from axlebox.errors import InputError
-from axlebox.methods import splits
 from axlebox.methods.catalogue import choose_method
-from axlebox.methods.dataset import describe_examples
-from axlebox.methods.examples import Source, gather_examples, survey_examples
+from axlebox.methods.data import splits
+from axlebox.methods.data.dataset import describe_examples
+from axlebox.methods.data.recordings import Source, gather_examples, survey_examples
+from axlebox.methods.fitting.scoring import cross_validate
 from axlebox.methods.results import Evaluation, HeldOut, Split
-from axlebox.methods.scoring import cross_validate
 from axlebox.progress import Progress, silent
 
 _SHUFFLED_NOTE = (

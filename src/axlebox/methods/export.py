@@ -8,8 +8,8 @@ from scipy.linalg import block_diag
 
 from axlebox import learn
 from axlebox.arrays import Floats
-from axlebox.learn.checks import standard_scaling
-from axlebox.methods.layers import Convolution, Dense, KernelMachine, Layer, Likeness, Pick, Scale, Sigmoid
+from axlebox.learn.layers import Convolution, Dense, KernelMachine, Layer, Likeness, Pick, Scale, Sigmoid
+from axlebox.learn.validation import standard_scaling
 
 SigmoidNetwork = learn.StackedSparseAutoencoder | learn.DeepBeliefNetwork
 

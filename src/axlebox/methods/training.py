@@ -11,11 +11,11 @@ from axlebox import io
 from axlebox.arrays import Floats
 from axlebox.errors import InputError
 from axlebox.methods.catalogue import choose_method
-from axlebox.methods.dataset import describe_examples
-from axlebox.methods.examples import Source, Survey, gather_examples, same_rate, survey_examples
-from axlebox.methods.front_end import FrontEnd
-from axlebox.methods.model import Model, ModelCard
-from axlebox.methods.wheels import Placement, wheel_name
+from axlebox.methods.data.dataset import describe_examples
+from axlebox.methods.data.recordings import Source, Survey, gather_examples, same_rate, survey_examples
+from axlebox.methods.features.front_end import FrontEnd
+from axlebox.methods.models.model import Model, ModelCard
+from axlebox.methods.models.placement import Placement, wheel_name
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
@@ -128,4 +128,4 @@ def _unlabelled_features(
             f"{recording.source or 'An unlabelled run'} is sampled at {recording.rate_hz:g} Hz, and the "
             f"labelled ones at {survey.rate_hz:g} Hz. Leave it out."
         )
-    return front_end.rows(recording.pick(*survey.channels)).features
+    return front_end.describe(recording.pick(*survey.channels)).features

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
+from axlebox.methods.fitting.scoring import Score, wilson_interval
 from axlebox.methods.results import RocCurve
-from axlebox.methods.scoring import Score, wilson_interval
 
 PUBLISHED, PROTOCOL, UNSEEN = "Published", "Ours, paper's protocol", "Ours, unseen vehicles and track"
 COLUMNS = (PUBLISHED, PROTOCOL, UNSEEN)

@@ -10,10 +10,10 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from axlebox.arrays import Ints
 from axlebox.methods import choose_method
-from axlebox.methods.dataset import Dataset
-from axlebox.methods.front_end import FrontEnd
-from axlebox.methods.method import Method
-from axlebox.methods.scoring import Score
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.features.front_end import FrontEnd
+from axlebox.methods.fitting.method import Method
+from axlebox.methods.fitting.scoring import Score
 from axlebox.papers.workspace import Workspace
 from axlebox.recording import Recording
 
@@ -37,7 +37,7 @@ class Collection:
 
     def described(self, method: Method) -> Dataset:
         if (front_end := self.suited(method).front_end()) not in self._described:
-            rows = self.workspace.map(lambda load: front_end.rows(load()), self.loaders)
+            rows = self.workspace.map(lambda load: front_end.describe(load()), self.loaders)
             self._described[front_end] = Dataset.of(rows, self.labels, self.groups or range(len(rows)))
         return self._described[front_end]
 
@@ -55,7 +55,7 @@ def contender(name: str, preset: str = "paper", /, **settings: Any) -> Method:
 
 def tested(method: Method, split: Split, seed: int = 0) -> Score:
     train, test = split
-    return Score(test, *method.fit(train, seed).judge(test.features, test.conditions))
+    return Score(test, *method.fit(train, seed).classify(test.features, test.conditions))
 
 
 def shuffled_splits(dataset: Dataset, count: int, test_share: float) -> list[Split]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 from axlebox.diagnosis.diameter.frames import frame_features
 from axlebox.diagnosis.diameter.network import REACH
 from axlebox.diagnosis.diameter.reader import Reader, Traits, frame_traits
-from axlebox.methods.model_file import damaged_model, read_model_file, write_model_file
+from axlebox.methods.models.model_file import damaged_model, read_model_file, write_model_file
 from axlebox.recording import Origin
 from axlebox.vehicle import Vehicle
 

@@ -7,7 +7,7 @@ from joblib import Parallel, delayed
 
 from axlebox.diagnosis.diameter.model import LAYOUTS, Card, DifferenceModel, sizes_of
 from axlebox.errors import InputError
-from axlebox.papers.diameter_model.examples import Bogie, bogies_of
+from axlebox.papers.diameter_model.bogies import Bogie, bogies_of
 from axlebox.papers.diameter_model.network_training import train_network
 from axlebox.papers.diameter_model.reader_fitting import fit_reader, pool_bogies
 from axlebox.papers.diameter_runs import SPEEDS_KMH, WIDEST_MM, training_scenario, true_motion

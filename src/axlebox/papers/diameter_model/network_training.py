@@ -7,8 +7,8 @@ import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.diagnosis.diameter.network import PARTNER_LAYER, REACH, TAPS, propagate
+from axlebox.papers.diameter_model.bogies import Bogie
 from axlebox.papers.diameter_model.descent import descend, random_matrix
-from axlebox.papers.diameter_model.examples import Bogie
 from axlebox.progress import Progress
 
 UNITS = (40, 64, 64)

@@ -9,8 +9,8 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.diagnosis.diameter.frames import HOP_S
 from axlebox.diagnosis.diameter.reader import REFERENCE_S, Reader, Traits, frame_traits
+from axlebox.papers.diameter_model.bogies import Bogie
 from axlebox.papers.diameter_model.descent import descend, random_matrix
-from axlebox.papers.diameter_model.examples import Bogie
 
 _READINGS, _GATE_UNITS, _BATCH, _EPOCHS = 8, 24, 128, 150
 _HUBER_MM, _PENALTY = 0.3, 1e-3

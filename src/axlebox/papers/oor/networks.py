@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from axlebox.arrays import Floats
+from axlebox.learn.layers import run_layers
 from axlebox.methods import METHODS
-from axlebox.methods.dataset import Dataset
+from axlebox.methods.catalogue.kpca_dbn import KpcaDbn
+from axlebox.methods.data.dataset import Dataset
 from axlebox.methods.export import network_layers
-from axlebox.methods.kpca_dbn import KpcaDbn
-from axlebox.methods.layers import run_layers
-from axlebox.methods.lesson import Lesson
-from axlebox.methods.method import Method
-from axlebox.methods.scoring import Score
+from axlebox.methods.fitting.method import Method
+from axlebox.methods.fitting.scoring import Score
+from axlebox.methods.fitting.training_rows import TrainingRows
 from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Share, series, three_columns
 from axlebox.papers.oor.study import SAMPLE_POINTS, OutOfRoundStudy
 from axlebox.papers.trials import Collection, Split, contender, shuffled_splits
@@ -179,7 +179,9 @@ def _over_splits(
 def _accuracies(method: Method, unseen: Dataset, split: Split) -> list[float]:
     classifier = method.fit(split[0])
     tests = (split[1], unseen)
-    return [Score(test, *classifier.judge(test.features, test.conditions)).window_accuracy for test in tests]
+    return [
+        Score(test, *classifier.classify(test.features, test.conditions)).window_accuracy for test in tests
+    ]
 
 
 def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:
@@ -188,7 +190,7 @@ def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:
     unseen = study.unseen_samples.described(method)
 
     def run(seed: int) -> tuple[float, float, Floats]:
-        encoding, network = method.fit_parts(Lesson.of(train, seed))
+        encoding, network = method.fit_parts(TrainingRows.of(train, seed))
         layers = [*encoding, *network_layers(network)]
         protocol, new = (
             np.mean(run_layers(layers, each.rows).argmax(axis=1) == each.labels) for each in (test, unseen)

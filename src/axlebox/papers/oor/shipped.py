@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from axlebox.methods import Model, train
-from axlebox.methods.wheels import Placement
+from axlebox.methods.models.placement import Placement
 from axlebox.papers.oor.study import IDEAL_SENSORS, SENSORS, SNR_DB, STATES, TRAINING_S, with_noise
 from axlebox.papers.workspace import Workspace
 from axlebox.progress import Progress, silent

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from axlebox.methods.dataset import Dataset
-from axlebox.methods.method import Method
-from axlebox.methods.splits import group_folds, shuffled_folds
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.data.splits import group_folds, shuffled_folds
+from axlebox.methods.fitting.method import Method
 from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Roc, Share, series, three_columns
 from axlebox.papers.trials import Split, drawn, tested
 from axlebox.papers.wdd.study import SENSOR_SETS, DiameterStudy

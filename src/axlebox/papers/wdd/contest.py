@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from axlebox.diagnosis.diameter import estimate_differences, load_difference_model, summarise_run
-from axlebox.methods.scoring import cross_validate
-from axlebox.methods.splits import group_folds
+from axlebox.methods.data.splits import group_folds
+from axlebox.methods.fitting.scoring import cross_validate
 from axlebox.papers.findings import Cell, Finding, Share, Table
 from axlebox.papers.trials import Collection, contender
 from axlebox.papers.wdd.scenarios import FIVE_AXLE, THREE_AXLE

@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 
 from axlebox import dsp, learn
 from axlebox.arrays import Floats
-from axlebox.methods.dataset import Dataset
+from axlebox.methods.data.dataset import Dataset
 from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Share, series, three_columns
 from axlebox.papers.trials import Split, on_sensors, shuffled_splits, tested
 from axlebox.papers.wdd.scenarios import THREE_AXLE

@@ -5,11 +5,11 @@ from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
 from axlebox.arrays import Floats, Ints
-from axlebox.methods.dataset import Dataset
+from axlebox.learn.layers import Sigmoid, run_layers
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.data.splits import shuffled_folds
 from axlebox.methods.export import standardiser
-from axlebox.methods.layers import Sigmoid, run_layers
-from axlebox.methods.scoring import Score, cross_validate
-from axlebox.methods.splits import shuffled_folds
+from axlebox.methods.fitting.scoring import Score, cross_validate
 from axlebox.papers.findings import Chart, Confusion, Finding, Share, Table, series, three_columns
 from axlebox.papers.trials import Split, drawn, on_sensors, tested
 from axlebox.papers.wdd.scenarios import FIVE_AXLE, FIVE_MM

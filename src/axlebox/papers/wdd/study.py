@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from axlebox.errors import AxleboxError, InputError
-from axlebox.methods.dataset import Dataset
-from axlebox.methods.method import Method
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.fitting.method import Method
 from axlebox.papers.trials import Collection, Split, contender, drawn, on_sensors, shuffled_splits
 from axlebox.papers.wdd import scenarios
 from axlebox.papers.workspace import StoredRun, Workspace

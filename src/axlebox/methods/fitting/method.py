@@ -14,14 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from axlebox.arrays import Bools, Ints
 from axlebox.errors import InputError, invalid_fields
 from axlebox.learn import ReliefF
-from axlebox.methods.classifier import Classifier
-from axlebox.methods.dataset import Dataset
-from axlebox.methods.front_end import FrontEnd
-from axlebox.methods.layers import Layer, Pick, Scale, run_layers
-from axlebox.methods.lesson import Lesson
-from axlebox.methods.screening import screen_columns
-from axlebox.methods.splits import fewest_groups, group_folds
-from axlebox.methods.training_range import TrainingRange
+from axlebox.learn.layers import Layer, Pick, Scale, run_layers
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.data.splits import fewest_groups, group_folds
+from axlebox.methods.features.front_end import FrontEnd
+from axlebox.methods.fitting.screening import screen_columns
+from axlebox.methods.fitting.training_rows import TrainingRows
+from axlebox.methods.models.classifier import Classifier
+from axlebox.methods.models.training_range import TrainingRange
 
 _INNER_FOLDS = 3
 _CHECKED_WINDOWS = 200
@@ -61,8 +61,8 @@ class Method(FrontEnd):
         return [value] if isinstance(value, int | float) else value
 
     @abstractmethod
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
-        """Learn the chain that takes `lesson.rows` to each label's log-odds."""
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
+        """Learn the chain that takes `training.rows` to each label's log-odds."""
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A checked copy with these settings, which may be text as typed."""
@@ -115,7 +115,7 @@ class Method(FrontEnd):
             count = 0
             for test in held_out:
                 classifier = candidate.changed({"calibrate": False}).fit(dataset.subset(~test), seed)
-                probabilities, _ = classifier.judge(dataset.features[test], dataset.conditions[test])
+                probabilities, _ = classifier.classify(dataset.features[test], dataset.conditions[test])
                 count += np.sum(probabilities.argmax(axis=1) == dataset.labels[test])
             return count
 
@@ -123,15 +123,17 @@ class Method(FrontEnd):
 
     def _chain(self, dataset: Dataset, seed: int) -> list[Layer]:
         dataset = dataset.thinned(self.max_windows)
-        lesson = Lesson.of(dataset, seed)
-        columns: Ints = np.arange(lesson.rows.shape[1])
+        training = TrainingRows.of(dataset, seed)
+        columns: Ints = np.arange(training.rows.shape[1])
         if self.screen and len(np.unique(dataset.groups)) >= _GROUPS_TO_SCREEN and fewest_groups(dataset) > 1:
-            blocks = np.resize(dataset.kinds, len(columns)) + lesson.sensors * (dataset.kinds.max() + 1)
+            blocks = np.resize(dataset.kinds, len(columns)) + training.sensors * (dataset.kinds.max() + 1)
             folds = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)
-            columns = screen_columns(lesson.rows, lesson.labels, blocks, folds)
+            columns = screen_columns(training.rows, training.labels, blocks, folds)
         if self.select is not None and self.select < len(columns):
-            columns = columns[ReliefF(self.select).fit(lesson.rows[:, columns], lesson.labels).get_support()]
-        return [Pick(columns), *self.fit_layers(lesson.with_columns(columns))]
+            columns = columns[
+                ReliefF(self.select).fit(training.rows[:, columns], training.labels).get_support()
+            ]
+        return [Pick(columns), *self.fit_layers(training.with_columns(columns))]
 
     def _sharpness(self, dataset: Dataset, seed: int) -> float:
         """The factor on the log-odds that makes the labels of unseen groups likeliest.

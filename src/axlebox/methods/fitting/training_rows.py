@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from axlebox.arrays import Floats, Ints
-from axlebox.methods.dataset import Dataset
+from axlebox.methods.data.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingRows:
     """`rows` and `unlabelled` are (n, n_columns), and `sensors` is the channel that each column is from."""
 
     rows: Floats

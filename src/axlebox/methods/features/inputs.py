@@ -9,7 +9,7 @@ import numpy as np
 
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
-from axlebox.methods.orders import (
+from axlebox.methods.features.order_lines import (
     CONTRAST_NAMES,
     ECHO_NAMES,
     LINE_NAMES,
@@ -19,10 +19,10 @@ from axlebox.methods.orders import (
     order_spectra,
     strongest_lines,
 )
-from axlebox.methods.windows import Windows, decibels
+from axlebox.methods.features.windows import Windows, decibels
 
 if TYPE_CHECKING:
-    from axlebox.methods.front_end import FrontEnd
+    from axlebox.methods.features.front_end import FrontEnd
 
 _SPECTRUM_BANDS, _ENVELOPE_BANDS, _CROSS_BANDS = 48, 24, 12
 _STATISTICS_FRAME, _STATISTICS_FRAMES_APART = 200, 1024

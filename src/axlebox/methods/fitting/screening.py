@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from axlebox.arrays import Bools, Floats, Ints
-from axlebox.learn.checks import standard_scaling
+from axlebox.learn.validation import standard_scaling
 
 _SHRINKAGE = 0.02
 _SHARPNESSES = np.array([1, 0.4, 0.15, 0])[:, None, None]  # Lest overconfidence pass for ignorance.

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from axlebox.arrays import Bools, Floats, Ints
-from axlebox.methods.examples import Example, Survey
-from axlebox.methods.front_end import FrontEnd, Rows
+from axlebox.methods.data.recordings import Example, Survey
+from axlebox.methods.features.front_end import FrontEnd, WindowFeatures
 from axlebox.progress import Progress, silent
 
 
@@ -38,7 +38,7 @@ class Dataset:
     unlabelled: Floats | None = None
 
     @classmethod
-    def of(cls, described: Sequence[Rows], labels: Sequence[str], groups: Sequence[object]) -> Self:
+    def of(cls, described: Sequence[WindowFeatures], labels: Sequence[str], groups: Sequence[object]) -> Self:
         """Stack recordings' rows. Labels sort as numbers do where they hold any."""
         recordings = np.repeat(np.arange(len(described)), [len(rows.starts) for rows in described])
         label_names = tuple(sorted(set(labels), key=_natural_order))
@@ -92,7 +92,7 @@ def describe_examples(
     described = []
     for example in examples:
         recording = replace(example.load(), source=example.name)
-        described.append(front_end.rows(recording.pick(*survey.channels)))
+        described.append(front_end.describe(recording.pick(*survey.channels)))
         described[-1].warn_of_notes(recording)
         progress(len(described) / len(examples))
     groups = [index if example.group is None else example.group for index, example in enumerate(examples)]

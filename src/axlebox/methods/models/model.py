@@ -11,21 +11,21 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from axlebox import io
 from axlebox.errors import InputError
-from axlebox.methods.classifier import Classifier, pool
-from axlebox.methods.examples import same_rate
-from axlebox.methods.front_end import FrontEnd
-from axlebox.methods.inputs import BY_SPEED
-from axlebox.methods.layers import LAYERS
-from axlebox.methods.model_file import damaged_model, read_model_file, write_model_file
+from axlebox.learn.layers import LAYERS
+from axlebox.methods.data.recordings import same_rate
+from axlebox.methods.features.front_end import FrontEnd
+from axlebox.methods.features.inputs import BY_SPEED
+from axlebox.methods.models.classifier import Classifier, pool
+from axlebox.methods.models.model_file import damaged_model, read_model_file, write_model_file
+from axlebox.methods.models.placement import Placement
+from axlebox.methods.models.training_range import TrainingRange
 from axlebox.methods.results import Prediction
-from axlebox.methods.training_range import TrainingRange
-from axlebox.methods.wheels import Placement
 from axlebox.progress import Progress, silent
 from axlebox.recording import Origin, Recording
 
 KIND = "classifier"
 
-SHIPPED_FOLDER = Path(__file__).parent / "shipped"
+SHIPPED_FOLDER = Path(__file__).parents[1] / "shipped"
 
 
 class ModelCard(BaseModel):
@@ -103,14 +103,14 @@ class Model:
                 f"{name} is sampled at {recording.rate_hz:g} Hz, but the model at {card.rate_hz:g} Hz. "
                 "Record at that rate, or train a model at this one."
             )
-        rows = front_end.rows(recording.pick(*card.channels), progress, top_hz=card.rate_hz / 2)
+        rows = front_end.describe(recording.pick(*card.channels), progress, top_hz=card.rate_hz / 2)
         span = self.classifier.training_range
         if (rows.features[0].size, rows.conditions[0].size) != (
             span.features.shape[1],
             span.conditions.shape[1],
         ):
             raise damaged_model("The model", "its inputs do not fit its layers")
-        by_window, inside = self.classifier.judge(rows.features, rows.conditions)
+        by_window, inside = self.classifier.classify(rows.features, rows.conditions)
         verdict = pool(by_window, inside)
         notes = [*recording.notes, *rows.notes]
         if not verdict.in_range:
@@ -176,7 +176,7 @@ def load_model(model: str | Path) -> Model:
         loaded = Model(description.card, Classifier(layers, rebuilt(TrainingRange, "range")))
         span = loaded.classifier.training_range
         with np.errstate(all="ignore"):
-            trial, _ = loaded.classifier.judge(span.features, span.conditions)
+            trial, _ = loaded.classifier.classify(span.features, span.conditions)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise damaged_model(model, "its parts do not fit together") from error
     if trial.shape != (2, len(loaded.card.labels)) or not np.isfinite(trial).all():

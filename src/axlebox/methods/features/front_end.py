@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
 from axlebox.errors import InputError
-from axlebox.methods.inputs import BY_SPEED, INPUTS
-from axlebox.methods.training_range import window_conditions
-from axlebox.methods.windows import Windows, cut_windows, has_speed, usable_stretches
+from axlebox.methods.features.inputs import BY_SPEED, INPUTS
+from axlebox.methods.features.windows import Windows, cut_windows, has_speed, usable_stretches
+from axlebox.methods.models.training_range import window_conditions
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
@@ -24,7 +24,7 @@ _SAMPLES_A_BATCH = 2**17  # Keeps a batch's spectra in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class WindowFeatures:
     """What a front end makes of one recording.
 
     Parameters
@@ -108,7 +108,9 @@ class FrontEnd(BaseModel):
             update={"window": window, "window_s": None, "inputs": inputs, "inputs_with_speed": ()}
         )
 
-    def rows(self, recording: Recording, progress: Progress = silent, *, top_hz: float = np.inf) -> Rows:
+    def describe(
+        self, recording: Recording, progress: Progress = silent, *, top_hz: float = np.inf
+    ) -> WindowFeatures:
         """Describe every usable window of a recording. Its conditions are those below `top_hz`."""
         if (length := self.window) is None:
             raise InputError("The window's length is not settled. Call `suited_to` first.")
@@ -134,9 +136,9 @@ class FrontEnd(BaseModel):
             )
         arrays = zip(*((batch.features, batch.conditions, batch.starts) for batch in batches), strict=True)
         features, conditions, starts = map(np.concatenate, arrays)
-        return Rows(features, conditions, starts, batches[0].names, batches[0].kinds, notes)
+        return WindowFeatures(features, conditions, starts, batches[0].names, batches[0].kinds, notes)
 
-    def _describe(self, windows: Windows, starts: Ints, top_hz: float) -> Rows:
+    def _describe(self, windows: Windows, starts: Ints, top_hz: float) -> WindowFeatures:
         conditions = window_conditions(windows, top_hz)
         raw = windows
         if self.denoise != "none" and not BY_SPEED.issuperset(self.inputs):
@@ -156,4 +158,4 @@ class FrontEnd(BaseModel):
         known = np.isfinite(features).all(axis=(1, 2))
         names = tuple(name for part in parts for name in part.names)
         kinds = np.repeat(np.arange(len(parts)), [len(part.names) for part in parts])
-        return Rows(features[known], conditions[known], starts[known], names, kinds)
+        return WindowFeatures(features[known], conditions[known], starts[known], names, kinds)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from axlebox.arrays import Bools, Floats
-from axlebox.methods.layers import Layer, run_layers
-from axlebox.methods.training_range import TrainingRange
+from axlebox.learn.layers import Layer, run_layers
+from axlebox.methods.models.training_range import TrainingRange
 
 _LEAST_PROBABILITY = 1e-4  # No one window can veto a label that all the others give.
 
@@ -25,7 +25,7 @@ class Classifier:
     layers: tuple[Layer, ...]
     training_range: TrainingRange
 
-    def judge(self, features: Floats, conditions: Floats) -> tuple[Floats, Bools]:
+    def classify(self, features: Floats, conditions: Floats) -> tuple[Floats, Bools]:
         """Each window's probabilities (n_windows, n_labels), and whether it is in the training range."""
         rows = features.reshape(len(features), -1)
         return _softmax(run_layers(self.layers, rows)), self.training_range.holds(conditions, rows)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from axlebox.errors import InputError
-from axlebox.methods import kpca_dbn, sae_mkl
-from axlebox.methods.baselines import Autoencoder, Convolutional, Logistic, SupportVectors
-from axlebox.methods.method import Method
+from axlebox.methods.catalogue import kpca_dbn, sae_mkl
+from axlebox.methods.catalogue.baselines import Autoencoder, Convolutional, Logistic, SupportVectors
+from axlebox.methods.fitting.method import Method
 
 PRESETS = ("default", "paper")
 

@@ -9,7 +9,7 @@ import polars as pl
 from axlebox import io
 from axlebox.arrays import Floats
 from axlebox.methods.catalogue import choose_method
-from axlebox.methods.windows import has_speed
+from axlebox.methods.features.windows import has_speed
 from axlebox.progress import Progress, silent
 from axlebox.recording import KMH, Recording
 
@@ -40,7 +40,7 @@ def feature_table(
     chosen = choose_method(method, preset, settings)
     recording = source if isinstance(source, Recording) else io.read(source, setup)
     chosen = chosen.suited_to(recording.rate_hz, recording.n_times, with_speed=has_speed(recording))
-    rows = chosen.rows(recording, progress)
+    rows = chosen.describe(recording, progress)
     rows.warn_of_notes(recording)
     columns: dict[str, Floats] = {"start_s": recording.offset_s + rows.starts / recording.rate_hz}
     if recording.speed is not None:

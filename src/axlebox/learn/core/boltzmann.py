@@ -5,8 +5,8 @@ from numpy import float32
 
 from axlebox.arrays import Floats, Ints
 from axlebox.jit import kernel
-from axlebox.learn.descent import Budget, Optimizer, gather, squared_error, step, unless_diverged
-from axlebox.learn.network import (
+from axlebox.learn.core.descent import Budget, Optimizer, gather, squared_error, step, unless_diverged
+from axlebox.learn.core.network import (
     LINEAR,
     SIGMOID,
     activate,

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn import metrics
 
 from axlebox.arrays import Bools, Floats, Ints
-from axlebox.methods.classifier import pool
-from axlebox.methods.dataset import Dataset
-from axlebox.methods.method import Method
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.fitting.method import Method
+from axlebox.methods.models.classifier import pool
 from axlebox.methods.results import RocCurve
 from axlebox.progress import Progress, silent
 
@@ -94,7 +94,9 @@ def cross_validate(
     inside = np.empty(len(dataset), dtype=bool)
     for done, test in enumerate(folds, start=1):
         classifier = method.fit(dataset.subset(~test), seed)
-        probabilities[test], inside[test] = classifier.judge(dataset.features[test], dataset.conditions[test])
+        probabilities[test], inside[test] = classifier.classify(
+            dataset.features[test], dataset.conditions[test]
+        )
         progress(done / len(folds))
     return Score(dataset, probabilities, inside)
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from axlebox.arrays import Bools, Floats
-from axlebox.methods.windows import Windows
+from axlebox.methods.features.windows import Windows
 from axlebox.recording import KMH
 
 # How far beyond the training windows a window may lie. A level in g for m/s² is off by 9.8.

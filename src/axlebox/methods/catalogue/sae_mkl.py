@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from axlebox import learn
+from axlebox.learn.layers import Layer
 from axlebox.methods.export import encoder_layers, machine_layers
-from axlebox.methods.layers import Layer
-from axlebox.methods.lesson import Lesson
-from axlebox.methods.method import Method
-from axlebox.methods.settings import Autoencoding, Margin, options_of
+from axlebox.methods.fitting.method import Method
+from axlebox.methods.fitting.settings import Autoencoding, Margin, options_of
+from axlebox.methods.fitting.training_rows import TrainingRows
 
 
 class SaeMkl(Margin, Autoencoding, Method):
@@ -25,10 +25,10 @@ class SaeMkl(Margin, Autoencoding, Method):
         "kernels", description="Where the sensors meet. At the codes or inputs there is one kernel."
     )
 
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
-        parts = [lesson] if self.fusion == "inputs" else lesson.by_sensor()
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
+        parts = [training] if self.fusion == "inputs" else training.by_sensor()
         encoders = [
-            learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=lesson.seed).fit(
+            learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=training.seed).fit(
                 part.rows, part.labels, part.unlabelled
             )
             for part in parts
@@ -38,8 +38,8 @@ class SaeMkl(Margin, Autoencoding, Method):
         machine = learn.MultipleKernelSVC(
             [code.shape[1] for code in codes] if several_kernels else None,
             **self.machine_options(len(codes), several_kernels=several_kernels),
-            random_state=lesson.seed,
-        ).fit(np.hstack(codes), lesson.labels)
+            random_state=training.seed,
+        ).fit(np.hstack(codes), training.labels)
         return [*encoder_layers(encoders), *machine_layers(machine)]
 
 

@@ -6,11 +6,11 @@ from sklearn.linear_model import LogisticRegression
 
 from axlebox import learn
 from axlebox.errors import InputError
+from axlebox.learn.layers import Dense, Layer
 from axlebox.methods.export import convolution_layers, machine_layers, network_layers, standardiser
-from axlebox.methods.layers import Dense, Layer
-from axlebox.methods.lesson import Lesson
-from axlebox.methods.method import Method
-from axlebox.methods.settings import Autoencoding, Descent, Margin, Sizes, options_of
+from axlebox.methods.fitting.method import Method
+from axlebox.methods.fitting.settings import Autoencoding, Descent, Margin, Sizes, options_of
+from axlebox.methods.fitting.training_rows import TrainingRows
 
 _DESCENT_CANDIDATES: tuple[dict[str, float], ...] = (
     {},
@@ -27,9 +27,9 @@ class Logistic(Method):
 
     penalty: float = Field(1.0, gt=0, description="C: smaller values hold the weights nearer zero.")
 
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
-        scale = standardiser(lesson.rows)
-        fitted = LogisticRegression(C=self.penalty, max_iter=1000).fit(scale(lesson.rows), lesson.labels)
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
+        scale = standardiser(training.rows)
+        fitted = LogisticRegression(C=self.penalty, max_iter=1000).fit(scale(training.rows), training.labels)
         weights, bias = fitted.coef_.T, fitted.intercept_
         if len(bias) == 1:  # Of two classes, scikit-learn scores only the second.
             weights, bias = np.pad(weights, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
@@ -43,13 +43,13 @@ class SupportVectors(Margin, Method):
 
     kernel_per_sensor: bool = Field(False, description="Learn a weight for each sensor's own kernel.")
 
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
         machine = learn.MultipleKernelSVC(
-            lesson.blocks if self.kernel_per_sensor else None,
-            **self.machine_options(len(lesson.blocks), several_kernels=self.kernel_per_sensor),
-            random_state=lesson.seed,
+            training.blocks if self.kernel_per_sensor else None,
+            **self.machine_options(len(training.blocks), several_kernels=self.kernel_per_sensor),
+            random_state=training.seed,
         )
-        return machine_layers(machine.fit(lesson.rows, lesson.labels))
+        return machine_layers(machine.fit(training.rows, training.labels))
 
 
 class Autoencoder(Autoencoding, Method):
@@ -57,9 +57,9 @@ class Autoencoder(Autoencoding, Method):
 
     CANDIDATES = _DESCENT_CANDIDATES
 
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
-        network = learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=lesson.seed)
-        return network_layers(network.fit(lesson.rows, lesson.labels, lesson.unlabelled))
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
+        network = learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=training.seed)
+        return network_layers(network.fit(training.rows, training.labels, training.unlabelled))
 
 
 class Convolutional(Descent, Method):
@@ -69,10 +69,13 @@ class Convolutional(Descent, Method):
 
     filters: Sizes = Field((20, 10), description="Filters in each layer.")
 
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
         if self.select is not None or self.screen:
             raise InputError("A convolution needs all its inputs in order. Leave `select` and `screen` off.")
         network = learn.ConvolutionalNetwork(
-            self.filters, channels=len(lesson.blocks), **options_of(self, Descent), random_state=lesson.seed
+            self.filters,
+            channels=len(training.blocks),
+            **options_of(self, Descent),
+            random_state=training.seed,
         )
-        return convolution_layers(network.fit(lesson.rows, lesson.labels))
+        return convolution_layers(network.fit(training.rows, training.labels))

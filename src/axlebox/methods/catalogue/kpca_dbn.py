@@ -4,11 +4,11 @@ import numpy as np
 from pydantic import Field
 
 from axlebox import learn
+from axlebox.learn.layers import Layer, run_layers
 from axlebox.methods.export import component_layers, network_layers, standardiser
-from axlebox.methods.layers import Layer, run_layers
-from axlebox.methods.lesson import Lesson
-from axlebox.methods.method import Method
-from axlebox.methods.settings import Descent, Epochs, Sizes, options_of
+from axlebox.methods.fitting.method import Method
+from axlebox.methods.fitting.settings import Descent, Epochs, Sizes, options_of
+from axlebox.methods.fitting.training_rows import TrainingRows
 
 
 class KpcaDbn(Descent, Method):
@@ -26,27 +26,31 @@ class KpcaDbn(Descent, Method):
         None, ge=1, le=100_000, description="Steps in a pass. Unset, enough for every window."
     )
 
-    def fit_layers(self, lesson: Lesson) -> list[Layer]:
-        encoding, network = self.fit_parts(lesson)
+    def fit_layers(self, training: TrainingRows) -> list[Layer]:
+        encoding, network = self.fit_parts(training)
         return [*encoding, *network_layers(network)]
 
-    def fit_parts(self, lesson: Lesson) -> tuple[list[Layer], learn.DeepBeliefNetwork]:
+    def fit_parts(self, training: TrainingRows) -> tuple[list[Layer], learn.DeepBeliefNetwork]:
         """The layers up to the components, and the network with its loss curves."""
-        rows = lesson.rows if lesson.unlabelled is None else np.vstack([lesson.rows, lesson.unlabelled])
+        rows = (
+            training.rows if training.unlabelled is None else np.vstack([training.rows, training.unlabelled])
+        )
         scaling: list[Layer] = [standardiser(rows)] if self.standardise else []
         rows = run_layers(scaling, rows)
         components = learn.KernelComponents(
-            min(self.components, len(rows) - 1, 2 * rows.shape[1]), sigma=self.sigma, random_state=lesson.seed
+            min(self.components, len(rows) - 1, 2 * rows.shape[1]),
+            sigma=self.sigma,
+            random_state=training.seed,
         )
-        labelled, unlabelled = np.split(components.fit_transform(rows), [len(lesson.labels)])
+        labelled, unlabelled = np.split(components.fit_transform(rows), [len(training.labels)])
         network = learn.DeepBeliefNetwork(
             self.layers,
             pretrain_epochs=self.pretrain_epochs,
             pretrain_learning_rate=self.pretrain_learning_rate,
             updates_per_epoch=self.updates_per_epoch,
             **options_of(self, Descent),
-            random_state=lesson.seed,
-        ).fit(labelled, lesson.labels, unlabelled)
+            random_state=training.seed,
+        ).fit(labelled, training.labels, unlabelled)
         return [*scaling, *component_layers(components)], network
 
 

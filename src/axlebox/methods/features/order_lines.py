@@ -8,7 +8,7 @@ from scipy import ndimage
 from axlebox.arrays import Bools, Floats
 from axlebox.dsp.orders import AngleGrid, hann
 from axlebox.dsp.windows import sliding_windows
-from axlebox.methods.windows import Windows, decibels
+from axlebox.methods.features.windows import Windows, decibels
 
 N_ORDERS = 30
 

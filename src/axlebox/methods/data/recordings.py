@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from axlebox import io
 from axlebox.errors import InputError
-from axlebox.methods.windows import has_speed
+from axlebox.methods.features.windows import has_speed
 from axlebox.progress import Progress, silent
 from axlebox.recording import Origin, Recording
 

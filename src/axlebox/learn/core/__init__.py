@@ -1,0 +1,1 @@
+"""The compiled training that all the networks share."""
