@@ -1,8 +1,8 @@
 from .atomic import atomic_path as atomic_path
 from .atomic import refuse_overwriting as refuse_overwriting
 from .atomic import write_text as write_text
-from .damage import Damage as Damage
-from .damage import find_damage as find_damage
+from .damage.finding import Damage as Damage
+from .damage.finding import find_damage as find_damage
 from .formats import RECORDING_SUFFIXES as RECORDING_SUFFIXES
 from .inspection import Inspection as Inspection
 from .inspection import inspect_file as inspect_file

@@ -13,7 +13,7 @@ from axlebox.errors import InputError
 from axlebox.io import selection
 from axlebox.io.channels import candidates
 from axlebox.io.contents import Contents
-from axlebox.io.damage import Damage, find_damage
+from axlebox.io.damage.finding import Damage, find_damage
 from axlebox.io.reading import Files, paths_of, read_pieces
 from axlebox.io.setups import Setup, split_option
 from axlebox.io.tracks import Source
