@@ -16,6 +16,9 @@ WORST_FIRST: tuple[State, ...] = ("action", "watch", "unassessed", "ok")
 Z90 = 1.6449
 """Standard deviations in the half-width of a 90% interval."""
 
+UNLISTED_DB = 17.0
+"""An order that was measured but is too small to list lies below this level: an amplitude of 10 µm."""
+
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
@@ -45,8 +48,10 @@ class Flat(Result):
 class WheelMeasurement(Result):
     """One wheel as measured, before any limit is applied.
 
-    `outline_mm` is the deviation of the radius at even angles from 0. `smallest_flat_mm` is the shortest
-    flat that would have shown. `obstacles` says why the wheel was not measured, or cannot be cleared.
+    `orders` runs from 1 to 40, and on to the last large one. Any beyond it, up to `highest_order`, are known
+    to be small. `outline_mm` is the deviation of the radius at even angles from 0. `smallest_flat_mm` is the
+    shortest flat that would have shown. `obstacles` says why the wheel was not measured, or cannot be cleared.
+    `stood_still` says that standstill was all that kept it from being measured.
     """
 
     wheel: str
@@ -56,10 +61,12 @@ class WheelMeasurement(Result):
     runout_mm: float | None = None
     runout_interval_mm: tuple[float, float] | None = None
     orders: tuple[Order, ...] = ()
+    highest_order: int = 0
     flats: tuple[Flat, ...] = ()
     smallest_flat_mm: float | None = None
     outline_mm: tuple[float, ...] = ()
     obstacles: tuple[str, ...] = ()
+    stood_still: bool = False
 
 
 class WheelsetMeasurement(Result):

@@ -1,6 +1,6 @@
 """The operator's maintenance limits."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
@@ -19,6 +19,14 @@ class Limit(Table):
         if self.watch > self.action:
             raise ValueError(f"watch ({self.watch}) must not be above action ({self.action})")
         return self
+
+    def reached(self, value: float) -> Literal["watch", "action"] | None:
+        """The higher of the two limits that `value` has reached, if any.
+
+        >>> Limit(watch=0.3, action=0.5, source="Depot instruction 12").reached(0.4)
+        'watch'
+        """
+        return "action" if value >= self.action else "watch" if value >= self.watch else None
 
 
 class Limits(Table):

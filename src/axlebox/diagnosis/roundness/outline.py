@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from axlebox.arrays import Complexes, Floats
-from axlebox.diagnosis.results import Z90, Flat, Order, WheelMeasurement
+from axlebox.diagnosis.results import UNLISTED_DB, Z90, Flat, Order, WheelMeasurement
 from axlebox.diagnosis.roundness.flats import flat_outline
 from axlebox.diagnosis.roundness.gauge import N_ORDERS, Reading
 from axlebox.dsp.orders import power
@@ -56,6 +56,7 @@ def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
         runout_mm=_mm(runout),
         runout_interval_mm=(_mm(min(low, runout)), _mm(max(high, runout))),
         orders=tuple(_order(number, *values) for number, values in enumerate(amplitudes, 1)),
+        highest_order=_highest_order(reading, n_orders),
         flats=tuple(
             Flat(length_mm=round(1e3 * flat.length, 1), angle_deg=round(360 * flat.turns, 1))
             for flat in reading.flats
@@ -63,6 +64,12 @@ def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
         smallest_flat_mm=reading.smallest_flat and round(1e3 * reading.smallest_flat, 1),
         outline_mm=tuple(np.round((outline - outline.mean())[::2] / 1e3, 4).tolist()),
     )
+
+
+def _highest_order(reading: Reading, n_listed: int) -> int:
+    """How far past the listed orders each one is surely small."""
+    ceiling = (np.abs(reading.orders) + Z90 * np.sqrt(reading.noise / 2)) * (1 + Z90 * np.sqrt(reading.doubt))
+    return n_listed + int(np.cumprod(level_db(ceiling[n_listed:]) < UNLISTED_DB).sum())
 
 
 def _runout_interval(orders: Complexes, noise: Floats, doubt: Floats, dips: Floats) -> Floats:
