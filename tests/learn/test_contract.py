@@ -55,6 +55,7 @@ def test_fitted_state_is_plain_arrays_and_is_the_whole_model(estimator):
         learn.StackedSparseAutoencoder(pretrain_epochs=-1),
         learn.DeepBeliefNetwork(optimizer="lbfgs"),
         learn.DeepBeliefNetwork(momentum=1),
+        learn.DeepBeliefNetwork(patience=0),
         learn.DeepBeliefNetwork(updates_per_epoch=0),
         learn.ConvolutionalNetwork(channels=3),
     ],

@@ -5,17 +5,17 @@ import pytest
 from scipy.special import expit, log_softmax, rel_entr
 from sklearn.neural_network import MLPClassifier
 
-from axlebox.learn.core.backpropagation import descend
+from axlebox.learn.core.backpropagation import Sparsity, descend
 from axlebox.learn.core.boltzmann import fit_boltzmann_machine
-from axlebox.learn.core.descent import Budget, Optimizer
-from axlebox.learn.core.network import LINEAR, RELU, SIGMOID, Layer, initial_parameters, lay_out, propagate
+from axlebox.learn.core.descent import Optimizer, Plan
+from axlebox.learn.core.network import LINEAR, RELU, SIGMOID, LayerShape, initial_parameters, lay_out
 
 ROWS = np.random.default_rng(0).random((24, 10))
 TARGETS = np.arange(24) % 3
 NETWORKS = {
-    "dense": [Layer(6, 10, SIGMOID), Layer(4, 6, SIGMOID), Layer(3, 4, LINEAR)],
-    "convolution": [Layer(3, 4, RELU, 4, 2), Layer(2, 6, RELU, 3, 3), Layer(3, 6, LINEAR)],
-    "autoencoder": [Layer(5, 10, SIGMOID), Layer(10, 5, SIGMOID)],
+    "dense": [LayerShape(6, 10, SIGMOID), LayerShape(4, 6, SIGMOID), LayerShape(3, 4, LINEAR)],
+    "convolution": [LayerShape(3, 4, RELU, 4, 2), LayerShape(2, 6, RELU, 3, 3), LayerShape(3, 6, LINEAR)],
+    "autoencoder": [LayerShape(5, 10, SIGMOID), LayerShape(10, 5, SIGMOID)],
 }
 ACTIVATIONS = {LINEAR: lambda z: z, SIGMOID: expit, RELU: lambda z: np.maximum(z, 0)}
 
@@ -53,20 +53,10 @@ def test_gradient_equals_finite_differences(name):
     def objective(parameters):
         return loss(parameters) + 0.01 / 2 * sum(np.square(w).sum() for w in unpack(layers, parameters)[0])
 
-    for found, expected in zip(propagate(layout, start, ROWS), outputs(layers, start), strict=True):
-        np.testing.assert_allclose(found, expected, atol=2e-5)
     stepped = start.copy()
-    curve = descend(
-        layout,
-        stepped,
-        ROWS,
-        TARGETS if supervised else None,
-        optimizer=Optimizer(False, 1.0, 0.0, 0.01),
-        budget=Budget(1, 24),
-        random=random,
-        sparsity=0.03,
-        sparsity_weight=0 if supervised else 0.3,
-    )
+    plan = Plan(Optimizer(False, 1.0, 0.0, 0.01), 1, 24, random)
+    sparsity = Sparsity(0.03, 0.0 if supervised else 0.3)
+    curve = descend(layout, stepped, ROWS, TARGETS if supervised else None, plan, sparsity=sparsity)
     numerical = [(objective(start + h) - objective(start - h)) / 2e-6 for h in 1e-6 * np.eye(len(start))]
     assert np.abs(numerical).max() > 0.05
     np.testing.assert_allclose(start - stepped, numerical, atol=2e-5)
@@ -86,7 +76,7 @@ def test_steps_follow_scikit_learn_from_the_same_weights(solver):
     peer.coefs_ = [w.T for w in weights]
     peer.set_params(max_iter=30).fit(ROWS, TARGETS)
     optimizer = Optimizer(solver == "adam", 0.05, 0.9, 1e-3)
-    descend(layout, parameters, ROWS, TARGETS, optimizer=optimizer, budget=Budget(30, 24), random=random)
+    descend(layout, parameters, ROWS, TARGETS, Plan(optimizer, 30, 24, random))
     for ours, theirs in zip(unpack(layers, parameters)[0], peer.coefs_, strict=True):
         np.testing.assert_allclose(ours.T, theirs, atol=2e-3)
 
@@ -94,10 +84,13 @@ def test_steps_follow_scikit_learn_from_the_same_weights(solver):
 @pytest.mark.parametrize("gaussian", [True, False])
 def test_contrastive_divergence_equals_the_textbook(gaussian):
     weights = np.random.default_rng(3).normal(size=(4, 10)).astype(np.float32)
-    biases, budget = np.zeros(4, np.float32), Budget(3, 8)
+    biases, plan = (
+        np.zeros(4, np.float32),
+        Plan(Optimizer(False, 0.1, 0.0, 0.0), 3, 8, np.random.default_rng(4)),
+    )
     w, b, a, curve = weights.astype(float), np.zeros(4), np.zeros(10), []
     random = np.random.default_rng(4)
-    for batches in budget.batches(24, random):
+    for batches in plan._replace(random=random).batches(24):
         curve.append(0)
         for batch, chance in zip(batches, random.random((3, 4, 8), np.float32), strict=True):
             v0 = ROWS[batch]
@@ -110,21 +103,14 @@ def test_contrastive_divergence_equals_the_textbook(gaussian):
                 a + 0.1 * (v0 - v1).mean(0),
             )
             curve[-1] += 0.5 * np.square(v1 - v0).sum() / 24
-    options = {
-        "optimizer": Optimizer(False, 0.1, 0.0, 0.0),
-        "budget": budget,
-        "random": np.random.default_rng(4),
-    }
-    assert fit_boltzmann_machine(weights, biases, ROWS, gaussian=gaussian, **options) == pytest.approx(
-        curve, 1e-4
-    )
+    assert fit_boltzmann_machine(weights, biases, ROWS, plan, gaussian=gaussian) == pytest.approx(curve, 1e-4)
     np.testing.assert_allclose(weights, w, atol=1e-4)
     np.testing.assert_allclose(biases, b, atol=1e-4)
 
 
 @pytest.mark.parametrize(("updates", "shape"), [(None, (3, 4)), (25, (25, 4))])
 def test_an_epoch_uses_the_rows_evenly(updates, shape):
-    first, second = Budget(2, 4, updates).batches(10, np.random.default_rng(0))
+    first, second = Plan(None, 2, 4, np.random.default_rng(0), updates).batches(10)
     assert first.shape == shape
     assert np.ptp(np.bincount(first.ravel(), minlength=10)) <= 1
     assert not np.array_equal(first, second)

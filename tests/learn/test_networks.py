@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import log_loss
 
 from axlebox.errors import InputError
 from axlebox.learn import ConvolutionalNetwork, DeepBeliefNetwork, StackedSparseAutoencoder
+from axlebox.learn.core.backpropagation import descend
+from axlebox.learn.core.descent import Optimizer, Plan
+from axlebox.learn.held_out import hold_out_groups
 
 X, Y = make_blobs(120, 25, centers=3, cluster_std=60, center_box=(-500, 500), random_state=0)
 TRAIN, TEST = (X[:84], Y[:84]), (X[84:], Y[84:])
@@ -92,3 +98,57 @@ def test_filters_slide_along_every_channel_together():
 @pytest.mark.parametrize("network", [DeepBeliefNetwork, ConvolutionalNetwork])
 def test_far_input_gives_finite_probabilities(network):
     assert np.isfinite(network(random_state=0).fit(*TRAIN).predict_proba(X * 1e100)).all()
+
+
+@pytest.mark.parametrize("network", [DeepBeliefNetwork, StackedSparseAutoencoder, ConvolutionalNetwork])
+def test_the_layers_give_the_loss_that_the_compiled_core_trains_on(network):
+    """In one batch of all rows, with a learning rate of zero."""
+    model = network(epochs=20, random_state=0).fit(*TRAIN)
+    plan = Plan(Optimizer(False, 0.0, 0.0, 0.0), 1, 84, np.random.default_rng(0))
+    labels = np.roll(TRAIN[1], 1)
+    trained_on = descend(
+        model.layout_, model.parameters_, (TRAIN[0] - model.offset_) / model.scale_, labels, plan
+    )
+    assert log_loss(labels, model.predict_proba(TRAIN[0])) == pytest.approx(trained_on[0], rel=1e-4)
+
+
+def quirky_groups(n_groups, seed):
+    """Ten near copies of each group's row, of which one column in twelve tells a little of the label."""
+    random = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(n_groups), 10)
+    rows = random.normal(size=(n_groups, 12))[groups] + random.normal(0, 0.05, (len(groups), 12))
+    rows[:, 0] += groups % 2
+    return rows, groups % 2, groups
+
+
+@pytest.mark.parametrize("network", [DeepBeliefNetwork, StackedSparseAutoencoder, ConvolutionalNetwork])
+def test_early_stopping_on_groups_ends_before_their_quirks_are_learnt(network):
+    (rows, labels, groups), new = quirky_groups(60, 0), quirky_groups(200, 1)
+    stopped = network(patience=5, random_state=0).fit(rows, labels, groups=groups)
+    leaky = network(patience=5, random_state=0).fit(rows, labels)
+    assert len(stopped.loss_curve_) == stopped.validation_loss_curve_.argmin() + 6 < len(leaky.loss_curve_)
+    stopped_loss, leaky_loss = (log_loss(new[1], model.predict_proba(new[0])) for model in (stopped, leaky))
+    assert stopped_loss < leaky_loss / 1.5
+
+
+def test_early_stopping_keeps_the_best_epochs_weights():
+    rows, labels, groups = quirky_groups(60, 0)
+    model = DeepBeliefNetwork(patience=5, random_state=0).fit(rows, labels, groups=groups)
+    kept = model.parameters_
+    model.set_params(epochs=int(model.validation_loss_curve_.argmin()) + 1).fit(rows, labels, groups=groups)
+    np.testing.assert_array_equal(model.parameters_, kept)
+
+
+def test_with_one_group_a_class_every_epoch_runs_on_every_row(caplog):
+    asked, plain = (DeepBeliefNetwork(patience=n, random_state=0).fit(X, Y, groups=Y) for n in (5, None))
+    np.testing.assert_array_equal(asked.parameters_, plain.parameters_)
+    assert "two or more groups" in caplog.text
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1, max_size=40))
+def test_held_out_rows_are_whole_groups_of_every_class_or_none(pairs):
+    targets, groups = np.transpose(pairs)
+    held_out = hold_out_groups(targets, groups, np.random.RandomState(0))
+    assert not set(groups[held_out]) & set(groups[~held_out])
+    assert set(targets[~held_out]) == set(targets)
+    assert set(targets[held_out]) in (set(), set(targets))

@@ -5,9 +5,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from axlebox import Channel, InputError, Recording, io, learn, methods
-from axlebox.learn.layers import run_layers
-from axlebox.methods import export
+from axlebox import Channel, InputError, Recording, io, methods
 from tests.methods.runs import PITCHES, labelled_runs, run
 
 LEARNING_FROM_PITCH = [name for name in methods.METHODS if name not in ("rms", "speed", "orders")]
@@ -56,33 +54,6 @@ def test_paper_presets_hold_the_published_settings():
 def test_every_method_has_the_same_tuning_budget():
     for entry in methods.METHODS.values():
         assert len({entry.default.changed(change) for change in entry.default.CANDIDATES}) == 4
-
-
-@pytest.mark.parametrize(
-    ("estimator", "written_down"),
-    [
-        (learn.StackedSparseAutoencoder(pretrain_epochs=3, epochs=20), export.network_layers),
-        (learn.DeepBeliefNetwork(pretrain_epochs=3, epochs=20), export.network_layers),
-        (learn.ConvolutionalNetwork(channels=2, epochs=5), export.convolution_layers),
-        (learn.MultipleKernelSVC((5, 7), widths=(0.5, 1), calibration_folds=0), export.machine_layers),
-    ],
-)
-def test_layers_agree_with_the_estimator_they_are_written_from(estimator, written_down):
-    labels = np.arange(90) % 3
-    rows = np.random.default_rng(0).normal(size=(90, 12)) + 2 * np.eye(12)[labels]
-    estimator.set_params(random_state=0).fit(rows, labels)
-    odds = np.exp(run_layers(written_down(estimator), rows * 1.1))
-    np.testing.assert_allclose(
-        odds / odds.sum(axis=1, keepdims=True), estimator.predict_proba(rows * 1.1), atol=1e-4
-    )
-
-
-def test_component_layers_agree_with_kernel_pca():
-    rows = np.random.default_rng(0).normal(5, 1, (40, 6))
-    components = learn.KernelComponents(4).fit(rows[:30])
-    np.testing.assert_allclose(
-        run_layers(export.component_layers(components), rows), components.transform(rows), atol=1e-5
-    )
 
 
 def test_two_class_logistic_agrees_with_scikit_learn():

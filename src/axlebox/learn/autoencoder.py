@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from axlebox.arrays import Floats
-from axlebox.dsp.checks import check_counts, check_not_negative
+from axlebox.dsp.checks import check_not_negative
 from axlebox.errors import InputError
-from axlebox.learn.core.backpropagation import fit_autoencoder
-from axlebox.learn.core.network import Layer
-from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
-from axlebox.learn.validation import range_scaling
+from axlebox.learn.core.backpropagation import Sparsity, fit_autoencoder
+from axlebox.learn.core.descent import Plan
+from axlebox.learn.layers import Scale
+from axlebox.learn.sigmoid_network import SigmoidNetwork
 
 
-class StackedSparseAutoencoder(NetworkClassifier):
+class StackedSparseAutoencoder(SigmoidNetwork):
     """Sigmoid layers, each pre-trained as a sparse autoencoder, then fine-tuned together as a classifier.
 
     Equations 5 to 11 of Sui et al. A layer's pre-training loss is half its squared reconstruction error plus
@@ -30,6 +28,9 @@ class StackedSparseAutoencoder(NetworkClassifier):
         β, which the paper does not give.
     pretrain_epochs, epochs : int
         Passes over the rows to pre-train each layer, and to fine-tune. Either may be 0.
+    patience : int, optional
+        Stop early: hold about a fifth of the groups out of fine-tuning, end it once their loss has not fallen
+        for this many epochs, and keep the weights of their best epoch. By default all epochs run, on all rows.
     learning_rate, momentum, optimizer : float, float, {"adam", "sgd"}
         The paper's are 0.1, 0.3 and "sgd". For Adam, `momentum` is β₁.
     batch_size : int
@@ -40,8 +41,8 @@ class StackedSparseAutoencoder(NetworkClassifier):
     Attributes
     ----------
     pretrain_loss_curves_ : array of shape (n_layers, pretrain_epochs)
-    loss_curve_ : array of shape (epochs,)
-        Mean cross-entropy of each epoch.
+    loss_curve_, validation_loss_curve_ : arrays
+        Mean cross-entropy of each epoch, on the rows learnt from and on any held out.
 
     Examples
     --------
@@ -60,6 +61,7 @@ class StackedSparseAutoencoder(NetworkClassifier):
         sparsity_weight: float = 0.1,
         pretrain_epochs: int = 200,
         epochs: int = 100,
+        patience: int | None = None,
         learning_rate: float = 0.01,
         momentum: float = 0.9,
         optimizer: str = "adam",
@@ -72,6 +74,7 @@ class StackedSparseAutoencoder(NetworkClassifier):
         self.sparsity_weight = sparsity_weight
         self.pretrain_epochs = pretrain_epochs
         self.epochs = epochs
+        self.patience = patience
         self.learning_rate = learning_rate
         self.momentum = momentum
         self.optimizer = optimizer
@@ -79,25 +82,14 @@ class StackedSparseAutoencoder(NetworkClassifier):
         self.weight_decay = weight_decay
         self.random_state = random_state
 
-    def _scaling(self, rows: Floats) -> tuple[Floats, Floats]:
-        return range_scaling(rows)
+    def _scaling(self, rows: Floats) -> Scale:
+        return Scale.to_unit_range(rows)
 
-    def _hidden_layers(self, n_inputs: int) -> list[Layer]:
-        return sigmoid_layers(n_inputs, self.layers)
-
-    def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
-        check_counts(at_least=0, pretrain_epochs=self.pretrain_epochs)
+    def _pretrain_layer(
+        self, depth: int, weights: Floats, biases: Floats, rows: Floats, plan: Plan
+    ) -> Floats:
         check_not_negative(sparsity=self.sparsity, sparsity_weight=self.sparsity_weight)
         if not 0 < self.sparsity < 1:
             raise InputError(f"`sparsity` must lie between 0 and 1, but is {self.sparsity}.")
-        self._pretrain_layers(
-            rows,
-            lambda depth, *layer: fit_autoencoder(
-                *layer,
-                sparsity=self.sparsity,
-                sparsity_weight=self.sparsity_weight,
-                optimizer=self._optimizer(),
-                budget=self._budget(self.pretrain_epochs),
-                random=random,
-            ),
-        )
+        sparsity = Sparsity(float(self.sparsity), float(self.sparsity_weight))
+        return fit_autoencoder(weights, biases, rows, plan, sparsity)

@@ -7,12 +7,11 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts, check_positive
 from axlebox.learn.core.boltzmann import fit_boltzmann_machine
-from axlebox.learn.core.descent import Budget
-from axlebox.learn.core.network import Layer
-from axlebox.learn.network_classifier import NetworkClassifier, sigmoid_layers
+from axlebox.learn.core.descent import Plan
+from axlebox.learn.sigmoid_network import SigmoidNetwork
 
 
-class DeepBeliefNetwork(NetworkClassifier):
+class DeepBeliefNetwork(SigmoidNetwork):
     """Sigmoid layers, each pre-trained as a restricted Boltzmann machine, then trained by back-propagation.
 
     The paper does not say which machines. Columns are standardised inside and the first machine is
@@ -31,15 +30,15 @@ class DeepBeliefNetwork(NetworkClassifier):
         Epochs of back-propagation.
     updates_per_epoch : int, optional
         Batches in an epoch of either phase; the paper has 1000. By default, one pass over the rows.
-    learning_rate, momentum, optimizer, batch_size, weight_decay, random_state
+    patience, learning_rate, momentum, optimizer, batch_size, weight_decay, random_state
         As in `StackedSparseAutoencoder`.
 
     Attributes
     ----------
     pretrain_loss_curves_ : array of shape (n_layers, pretrain_epochs)
         Half the squared reconstruction error.
-    loss_curve_ : array of shape (epochs,)
-        Mean cross-entropy of each epoch.
+    loss_curve_, validation_loss_curve_ : arrays
+        Mean cross-entropy of each epoch, on the rows learnt from and on any held out.
 
     Examples
     --------
@@ -57,6 +56,7 @@ class DeepBeliefNetwork(NetworkClassifier):
         pretrain_learning_rate: float = 0.01,
         epochs: int = 100,
         updates_per_epoch: int | None = None,
+        patience: int | None = None,
         learning_rate: float = 0.01,
         momentum: float = 0.9,
         optimizer: str = "adam",
@@ -69,6 +69,7 @@ class DeepBeliefNetwork(NetworkClassifier):
         self.pretrain_learning_rate = pretrain_learning_rate
         self.epochs = epochs
         self.updates_per_epoch = updates_per_epoch
+        self.patience = patience
         self.learning_rate = learning_rate
         self.momentum = momentum
         self.optimizer = optimizer
@@ -76,22 +77,16 @@ class DeepBeliefNetwork(NetworkClassifier):
         self.weight_decay = weight_decay
         self.random_state = random_state
 
-    def _hidden_layers(self, n_inputs: int) -> list[Layer]:
-        return sigmoid_layers(n_inputs, self.layers)
-
-    def _budget(self, epochs: int) -> Budget:
+    def _plan(self, random: np.random.Generator) -> Plan:
         if self.updates_per_epoch is not None:
             check_counts(updates_per_epoch=self.updates_per_epoch)
-        return super()._budget(epochs)._replace(updates_per_epoch=self.updates_per_epoch)
+        return super()._plan(random)._replace(updates_per_epoch=self.updates_per_epoch)
 
-    def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
-        check_counts(at_least=0, pretrain_epochs=self.pretrain_epochs)
+    def _pretrain_layer(
+        self, depth: int, weights: Floats, biases: Floats, rows: Floats, plan: Plan
+    ) -> Floats:
         check_positive(pretrain_learning_rate=self.pretrain_learning_rate)
-        optimizer = self._optimizer()._replace(adam=False, learning_rate=float(self.pretrain_learning_rate))
-        budget = self._budget(self.pretrain_epochs)
-        self._pretrain_layers(
-            rows,
-            lambda depth, *layer: fit_boltzmann_machine(
-                *layer, gaussian=depth == 0, optimizer=optimizer, budget=budget, random=random
-            ),
+        plain = plan.optimizer._replace(adam=False, learning_rate=float(self.pretrain_learning_rate))
+        return fit_boltzmann_machine(
+            weights, biases, rows, plan._replace(optimizer=plain), gaussian=depth == 0
         )

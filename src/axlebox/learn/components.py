@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.decomposition import KernelPCA
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_counts, check_positive
 from axlebox.errors import InputError
-from axlebox.learn.margins import gaussian, median_distance, row_blocks
+from axlebox.learn.gaussian import gaussian_kernel, median_distance
+from axlebox.learn.layers import Dense, Layer, Likeness, Scale, run_layers
 from axlebox.learn.validation import new_rows
 
 _MOST_ROWS = 2000
@@ -64,35 +65,45 @@ class KernelComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self.offset_ = rows.mean(axis=0)
         self.rows_ = rows - self.offset_
         self.gamma_ = 0.5 / (self.sigma or median_distance(self.rows_)) ** 2
-        kernel = gaussian(self.rows_, self.rows_, self.gamma_)
+        kernel = gaussian_kernel(self.rows_, self.rows_, self.gamma_)
         if kernel.min() > 1 - 1e-7:
             raise InputError("Kernel PCA finds all rows alike. Give rows that differ, or a smaller `sigma`.")
+        self._analyse(kernel)
+        return self
 
+    def transform(self, X: ArrayLike) -> Floats:
+        """Each row's scores, (n_rows, n_components_)."""
+        return run_layers(self.as_layers(), new_rows(self, X))
+
+    def as_layers(self) -> list[Layer]:
+        """The chain from a row to its scores."""
+        check_is_fitted(self)
+        return [
+            Scale(self.offset_, np.ones(1)),
+            Likeness(self.rows_, np.array([self.gamma_])),
+            Dense(self.projection_, self.intercept_),
+        ]
+
+    def _analyse(self, kernel: Floats) -> None:
+        n_rows = len(kernel)
         mean_similarity = kernel.mean(axis=0)
-        solver = "arpack" if len(rows) > 10 * self.n_components else "dense"
+        solver = "arpack" if n_rows > 10 * self.n_components else "dense"
         analysis = KernelPCA(
             self.n_components, kernel="precomputed", eigen_solver=solver, random_state=0, copy_X=False
         ).fit(kernel)
-        real = analysis.eigenvalues_ > min(_ROUNDING * len(rows), analysis.eigenvalues_[0] / 2)
+        real = analysis.eigenvalues_ > min(_ROUNDING * n_rows, analysis.eigenvalues_[0] / 2)
         self.eigenvalues_, self.n_components_ = analysis.eigenvalues_[real], int(real.sum())
         if self.n_components_ < self.n_components:
             logging.getLogger("axlebox").warning(
                 "Kernel PCA keeps %d components, not %d: the %d training rows span no more.",
-                *(self.n_components_, self.n_components, len(rows)),
+                self.n_components_,
+                self.n_components,
+                n_rows,
             )
         # Centring the kernel is linear, so it folds into the projection.
         directions = analysis.eigenvectors_[:, real] / np.sqrt(self.eigenvalues_)
         self.projection_ = np.ascontiguousarray(directions - directions.mean(axis=0))
         self.intercept_ = -mean_similarity @ self.projection_
-        return self
-
-    def transform(self, X: ArrayLike) -> Floats:
-        """Each row's scores, (n_rows, n_components_)."""
-        blocks = row_blocks(new_rows(self, X), len(self.rows_))
-        scores = [
-            gaussian(block - self.offset_, self.rows_, self.gamma_) @ self.projection_ for block in blocks
-        ]
-        return np.concatenate(scores) + self.intercept_
 
     @property
     def _n_features_out(self) -> int:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from axlebox.arrays import Floats
+import numpy as np
+
 from axlebox.dsp.checks import check_counts
 from axlebox.errors import InputError
-from axlebox.learn.core.network import RELU, Layer
+from axlebox.learn.core.network import RELU, STRIDE, LayerShape
+from axlebox.learn.layers import Convolution, Layer, Pick
 from axlebox.learn.network_classifier import NetworkClassifier, layer_sizes
 
 
@@ -22,13 +24,13 @@ class ConvolutionalNetwork(NetworkClassifier):
         Positions that a filter sees; fewer where the layer below is shorter.
     channels : int
         A row holds this many sequences of equal length, one after the other.
-    epochs, learning_rate, momentum, optimizer, batch_size, weight_decay, random_state
+    epochs, patience, learning_rate, momentum, optimizer, batch_size, weight_decay, random_state
         As in `StackedSparseAutoencoder`.
 
     Attributes
     ----------
-    loss_curve_ : array of shape (epochs,)
-        Mean cross-entropy of each epoch.
+    loss_curve_, validation_loss_curve_ : arrays
+        Mean cross-entropy of each epoch, on the rows learnt from and on any held out.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class ConvolutionalNetwork(NetworkClassifier):
         kernel_size: int = 3,
         channels: int = 1,
         epochs: int = 100,
+        patience: int | None = None,
         learning_rate: float = 0.01,
         momentum: float = 0.9,
         optimizer: str = "adam",
@@ -56,6 +59,7 @@ class ConvolutionalNetwork(NetworkClassifier):
         self.kernel_size = kernel_size
         self.channels = channels
         self.epochs = epochs
+        self.patience = patience
         self.learning_rate = learning_rate
         self.momentum = momentum
         self.optimizer = optimizer
@@ -63,21 +67,24 @@ class ConvolutionalNetwork(NetworkClassifier):
         self.weight_decay = weight_decay
         self.random_state = random_state
 
-    def _scaled(self, rows: Floats) -> Floats:
-        """Also interleave the channels, since the core runs position by position."""
-        check_counts(channels=self.channels)
-        if rows.shape[1] % self.channels:
-            raise InputError(f"{rows.shape[1]} columns do not split into {self.channels} equal channels.")
-        by_channel = super()._scaled(rows).reshape(len(rows), self.channels, -1)
-        return by_channel.transpose(0, 2, 1).reshape(rows.shape)
-
-    def _hidden_layers(self, n_inputs: int) -> list[Layer]:
-        check_counts(kernel_size=self.kernel_size)
-        layers = []
+    def _hidden_shapes(self, n_inputs: int) -> list[LayerShape]:
+        check_counts(channels=self.channels, kernel_size=self.kernel_size)
+        if n_inputs % self.channels:
+            raise InputError(f"{n_inputs} columns do not split into {self.channels} equal channels.")
+        shapes = []
         length, depth = n_inputs // self.channels, self.channels
         for filters in layer_sizes("filters", self.filters):
             size = min(self.kernel_size, length)
             length -= size - 1
-            layers.append(Layer(filters, size * depth, RELU, positions=length, stride=depth))
+            shapes.append(LayerShape(filters, size * depth, RELU, positions=length, stride=depth))
             depth = filters
-        return layers
+        return shapes
+
+    def _input_layers(self) -> list[Layer]:
+        """Also interleave the channels, since a convolution runs position by position."""
+        by_position = np.arange(len(self.offset_)).reshape(self.channels, -1).T.ravel()
+        return [*super()._input_layers(), Pick(by_position)]
+
+    def _hidden_layer(self, depth: int) -> list[Layer]:
+        weights, biases = self.coefs_[depth], self.intercepts_[depth]
+        return [Convolution(weights.reshape(-1, self.layout_[depth, STRIDE], len(biases)), biases)]

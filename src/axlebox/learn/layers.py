@@ -1,22 +1,26 @@
-"""The steps that any fitted classifier is written down as.
+"""The steps that every fitted estimator is applied by, and that a model file stores.
 
-A model is a chain of these: plain arrays that NumPy runs. So it needs no scikit-learn, outlives that
-library's releases, and has nowhere to keep code.
+A chain of them is plain arrays that NumPy runs. So it needs no scikit-learn, outlives that library's
+releases, and has nowhere to keep code. The names of the classes and their fields are the file's format.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from axlebox.arrays import Floats, Ints
-from axlebox.learn.margins import class_scores, gaussian
+from axlebox.learn.gaussian import gaussian_kernel
 
 _ROWS_A_BATCH = 1024  # Bounds the kernel matrices.
+_CACHED_ENTRIES = 1 << 17  # Kernel values that fit the processor's cache.
+_ROUNDING = 1e-12  # A spread below this share of a column's size is rounding error.
 
 
 class Layer(Protocol):
+    """Takes rows (n_rows, n_in) to (n_rows, n_out)."""
+
     def __call__(self, rows: Floats) -> Floats: ...
 
 
@@ -34,6 +38,16 @@ class Pick:
 class Scale:
     centre: Floats
     spread: Floats
+
+    @classmethod
+    def standardising(cls, rows: Floats) -> Self:
+        """Give each of these columns zero mean and unit variance."""
+        return cls(rows.mean(axis=0), _divisor(rows.std(axis=0), rows))
+
+    @classmethod
+    def to_unit_range(cls, rows: Floats) -> Self:
+        """Bring each of these columns to [0, 1]."""
+        return cls(rows.min(axis=0), _divisor(np.ptp(rows, axis=0), rows))
 
     def __call__(self, rows: Floats) -> Floats:
         return (rows - self.centre) / self.spread
@@ -66,9 +80,8 @@ class Convolution:
     def __call__(self, rows: Floats) -> Floats:
         size, depth, _ = self.weights.shape
         patches = np.lib.stride_tricks.sliding_window_view(rows, size * depth, axis=1)[:, ::depth]
-        return np.maximum(patches @ self.weights.reshape(size * depth, -1) + self.bias, 0).reshape(
-            len(rows), -1
-        )
+        sums = patches @ self.weights.reshape(size * depth, -1) + self.bias
+        return np.maximum(sums, 0).reshape(len(rows), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +92,7 @@ class Likeness:
     gamma: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        return gaussian(rows, self.centres, self.gamma.item())
+        return gaussian_kernel(rows, self.centres, self.gamma.item())
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +107,18 @@ class KernelMachine:
     intercept: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        return class_scores(rows, **vars(self))
+        step = max(64, _CACHED_ENTRIES // len(self.support_vectors))
+        margins = [self._margins(rows[first : first + step]) for first in range(0, len(rows), step)]
+        return worst_margins(np.concatenate(margins))
+
+    def _margins(self, rows: Floats) -> Floats:
+        total = self.intercept
+        for (first, stop), gamma, weight in zip(
+            self.kernel_columns, self.gammas, self.kernel_weights, strict=True
+        ):
+            similarity = gaussian_kernel(rows[:, first:stop], self.support_vectors[:, first:stop], gamma)
+            total = total + weight * (similarity @ self.dual_coef.T)
+        return total
 
 
 LAYERS = {
@@ -112,3 +136,21 @@ def run_layers(layers: Sequence[Layer], rows: Floats) -> Floats:
             batch = layer(batch)
         outputs.append(batch)
     return np.concatenate(outputs)
+
+
+def worst_margins(margins: Floats) -> Floats:
+    """Each class's least margin over any other, from the margins of the pairs (0, 1), (0, 2), ... (1, 2), ...
+
+    Only a class that wins all its contests scores above 0, so the best score agrees with a vote then.
+    """
+    n_classes = round((1 + np.sqrt(1 + 8 * margins.shape[1])) / 2)
+    contests = np.full((n_classes, n_classes, len(margins)), np.inf)
+    first, second = np.nonzero(np.arange(n_classes)[:, None] < np.arange(n_classes))
+    contests[first, second], contests[second, first] = margins.T, -margins.T
+    return contests.min(axis=1).T
+
+
+def _divisor(spread: Floats, rows: Floats) -> Floats:
+    """A column that varies by rounding error alone must not be blown up into a signal."""
+    size = np.abs(rows).max(axis=0)
+    return np.where(spread > _ROUNDING * size, spread, np.where(size > 0, size, 1))

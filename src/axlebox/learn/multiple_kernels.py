@@ -8,19 +8,21 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import check_counts, check_positive
 from axlebox.errors import InputError
-from axlebox.learn.margins import class_scores, gaussian, median_distance, worst_margins
-from axlebox.learn.validation import new_rows, standard_scaling, training_data
+from axlebox.learn.gaussian import gaussian_kernel, median_distance
+from axlebox.learn.held_out import best_sharpness, deal_folds
+from axlebox.learn.layers import KernelMachine, Layer, Scale, run_layers, worst_margins
+from axlebox.learn.validation import new_rows, row_groups, training_data
 
 _MOST_ROWS = 4000  # Each kernel matrix is then 128 MB.
 _MOST_SOLVES = 300
@@ -105,18 +107,17 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         if self.p < 1 or self.calibration_folds == 1:
             raise InputError("`p` must be 1 or more, and `calibration_folds` 0 or at least 2.")
         rows, self.classes_, targets = training_data(self, X, y)
-        members = np.arange(len(rows)) if groups is None else np.asarray(groups)
-        if members.shape != targets.shape:
-            raise InputError(f"`groups` needs one entry for each of {len(rows)} rows, not {members.shape}.")
+        members = row_groups(groups, len(rows))
         random = check_random_state(self.random_state)
-        self.offset_, self.scale_ = standard_scaling(rows)
+        scaling = Scale.standardising(rows)
+        self.offset_, self.scale_ = scaling.centre, scaling.spread
         used = _affordable_rows(targets, random)
-        rows, targets = (rows[used] - self.offset_) / self.scale_, targets[used]
+        rows, targets = scaling(rows[used]), targets[used]
 
         self.kernel_columns_, self.gammas_ = self._choose_kernels(rows)
         kernels = np.empty((len(self.gammas_), len(rows), len(rows)))
         for kernel, (first, stop), gamma in zip(kernels, self.kernel_columns_, self.gammas_, strict=True):
-            kernel[:] = gaussian(rows[:, first:stop], rows[:, first:stop], gamma)
+            kernel[:] = gaussian_kernel(rows[:, first:stop], rows[:, first:stop], gamma)
         combined, coefficients = self._learn_weights(kernels, targets)
         support = coefficients.any(axis=0)
         self.support_vectors_, self.dual_coef_ = rows[support], coefficients[:, support].copy()
@@ -137,10 +138,15 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         likeliest = self._scores(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _scores(self, X: ArrayLike) -> Floats:
-        rows = (new_rows(self, X) - self.offset_) / self.scale_
+    def as_layers(self) -> list[Layer]:
+        """The chain from a row to each class's score, before `sharpness_`."""
+        check_is_fitted(self)
         kernels = self.kernel_columns_, self.gammas_, self.kernel_weights_
-        return class_scores(rows, self.support_vectors_, *kernels, self.dual_coef_, self.intercept_)
+        machine = KernelMachine(self.support_vectors_, *kernels, self.dual_coef_, self.intercept_)
+        return [Scale(self.offset_, self.scale_), machine]
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        return run_layers(self.as_layers(), new_rows(self, X))
 
     def _choose_kernels(self, rows: Floats) -> tuple[Ints, Floats]:
         sizes = np.array([rows.shape[1]] if self.blocks is None else self.blocks)
@@ -157,22 +163,29 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         sigmas = [self.sigma or median_distance(rows[:, first:stop]) for first, stop in columns]
         return np.repeat(columns, len(widths), axis=0), 0.5 / np.outer(sigmas, widths).ravel() ** 2
 
+    def _first_weights(self, n_kernels: int) -> Floats:
+        if self.kernel_weights is None:
+            return np.full(n_kernels, n_kernels ** (-1 / self.p))
+        weights = np.array(self.kernel_weights, float)
+        if weights.shape != (n_kernels,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+            raise InputError(
+                f"`kernel_weights` needs {n_kernels} numbers of 0 or more, not all 0: {weights}."
+            )
+        return weights
+
     def _learn_weights(self, kernels: Floats, targets: Ints) -> tuple[Floats, Floats]:
         """Alternate a machine with the best weights for it. Returns the last kernel and dual coefficients."""
         p, fixed = self.p, self.kernel_weights is not None
-        even = np.full(len(kernels), len(kernels) ** (-1 / p))
-        weights = np.array(self.kernel_weights, float) if fixed else even
-        if weights.shape != even.shape or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
-            raise InputError(
-                f"`kernel_weights` needs {len(even)} numbers of 0 or more, not all 0: {weights}."
-            )
+        weights = self._first_weights(len(kernels))
         for self.n_iter_ in range(1, _MOST_SOLVES + 1):
             combined = np.tensordot(weights, kernels, axes=1)
             coefficients, self.intercept_ = _solve(combined, targets, self.C)
+            # Each kernel's α'YKYα: what the objective falls by, twice over, for a unit of its weight.
             gains = np.maximum(((coefficients @ kernels) * coefficients).sum(axis=(1, 2)), 1e-300)
             self.kernel_weights_ = weights
             self.objective_ = float(np.abs(coefficients).sum() - weights @ gains / 2)
-            best = gains.max() * np.linalg.norm(gains / gains.max(), np.inf if p == 1 else p / (p - 1))
+            dual_norm = np.inf if p == 1 else p / (p - 1)
+            best = gains.max() * np.linalg.norm(gains / gains.max(), dual_norm)
             if fixed or (best - weights @ gains) / 2 <= self.tol * self.objective_:
                 break
             weights = (weights**2 * gains / gains.max()) ** (1 / (p + 1))
@@ -185,9 +198,12 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
     def _calibrate(
         self, kernel: Floats, targets: Ints, groups: np.ndarray, random: np.random.RandomState
     ) -> None:
-        """Find the sharpness that makes held-out classes likeliest, with Platt's guard against certainty."""
+        """Find the sharpness that makes held-out classes likeliest."""
+        self.sharpness_, self.calibrated_ = 1.0, False
+        if not self.calibration_folds:
+            return
         held_out, tested = [], set[int]()
-        folds = _deal_folds(targets, groups, self.calibration_folds, random)
+        folds = deal_folds(targets, groups, self.calibration_folds, random)
         for fold in range(self.calibration_folds):
             train = np.flatnonzero(folds != fold)
             present = np.unique(targets[train])
@@ -195,22 +211,14 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
             if len(present) > 1 and len(test):
                 coefficients, intercepts = _solve(kernel[train][:, train], targets[train], self.C)
                 scores = worst_margins(kernel[test][:, train] @ coefficients.T + intercepts)
-                held_out.append((scores, targets[test, None] == present))
+                held_out.append((scores, np.searchsorted(present, targets[test])))
                 tested.update(targets[test])
-        self.sharpness_, self.calibrated_ = 1.0, len(tested) > 1
-        if not self.calibrated_:
-            if self.calibration_folds:
-                logging.getLogger("axlebox").warning(
-                    "The probabilities are not calibrated: that needs two or more groups of each class."
-                )
-            return
-        doubt = 1 / (sum(len(scores) for scores, _ in held_out) / len(self.classes_) + 2)
-        wanted = [(s, np.where(right, 1 - doubt, doubt / (s.shape[1] - 1))) for s, right in held_out]
-
-        def surprise(log_sharpness: float) -> float:
-            return -sum((t * log_softmax(np.exp(log_sharpness) * s, axis=1)).sum() for s, t in wanted)
-
-        self.sharpness_ = float(np.exp(minimize_scalar(surprise, bounds=(-7, 7), options={"xatol": 0.01}).x))
+        if len(tested) > 1:
+            self.sharpness_, self.calibrated_ = best_sharpness(held_out), True
+        else:
+            logging.getLogger("axlebox").warning(
+                "The probabilities are not calibrated: that needs two or more groups of each class."
+            )
 
 
 def _solve(kernel: Floats, targets: Ints, C: float) -> tuple[Floats, Floats]:
@@ -225,13 +233,6 @@ def _solve(kernel: Floats, targets: Ints, C: float) -> tuple[Floats, Floats]:
         pair[machine.support_[of_class[b]]] = machine.dual_coef_[a, of_class[b]]
     sign = -1 if len(pairs) == 1 else 1  # For two classes scikit-learn reverses LibSVM's sign.
     return sign * coefficients, sign * machine.intercept_
-
-
-def _deal_folds(targets: Ints, groups: np.ndarray, n_folds: int, random: np.random.RandomState) -> Ints:
-    """Deal whole groups to folds, class by class. Unlike scikit-learn's splitters, this takes any counts."""
-    _, first_row, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
-    turn = np.lexsort([random.random(len(first_row)), targets[first_row]]).argsort()
-    return turn[group_of_row] % max(n_folds, 1)
 
 
 def _affordable_rows(targets: Ints, random: np.random.RandomState) -> Ints:

@@ -1,32 +1,34 @@
 """What the network estimators share: scale, pre-train, fine-tune, predict."""
 
+import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from axlebox.arrays import Floats, Ints
+from axlebox.arrays import Bools, Floats, Ints
 from axlebox.dsp.checks import check_counts, check_not_negative, check_positive
 from axlebox.errors import InputError
 from axlebox.learn.core import network
 from axlebox.learn.core.backpropagation import descend
-from axlebox.learn.core.descent import Budget, Optimizer
-from axlebox.learn.validation import new_rows, standard_scaling, training_data
-
-_TOP = slice(-1, None)
+from axlebox.learn.core.descent import EarlyStopping, Optimizer, Plan
+from axlebox.learn.held_out import hold_out_groups
+from axlebox.learn.layers import Dense, Layer, Scale, run_layers
+from axlebox.learn.validation import new_rows, row_groups, training_data
 
 
 class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """Hidden layers under a softmax layer. A subclass says what the layers are, and how they start."""
 
     epochs: int
+    patience: int | None
     learning_rate: float
     momentum: float
     optimizer: str
@@ -34,47 +36,61 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     weight_decay: float
     random_state: int | None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, unlabelled: ArrayLike | None = None) -> Self:
-        """Pre-train on `X` and `unlabelled`, both (n_rows, n_features), then fine-tune on `X` and `y`."""
-        check_counts(at_least=0, epochs=self.epochs)
-        optimizer, budget = self._optimizer(), self._budget(self.epochs)
-        rows, classes, targets = training_data(self, X, y)
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, unlabelled: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Pre-train on `X` and `unlabelled`, both (n_rows, n_features), then fine-tune on `X` and `y`.
+
+        Early stopping holds out whole `groups`, (n_rows,). By default each row is its own.
+        """
+        random = check_random_state(self.random_state)
+        plan = self._plan(np.random.default_rng(random.randint(2**31 - 1)))
+        rows, self.classes_, targets = training_data(self, X, y)
+        held_out = self._held_out(targets, row_groups(groups, len(rows)), random)
+        seen = rows
         if unlabelled is not None:
             extra = validate_data(self, unlabelled, dtype=np.float64, reset=False, ensure_min_samples=0)
-            rows = np.vstack([rows, extra])
-        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.classes_ = classes
-        self.offset_, self.scale_ = self._scaling(rows)
-        rows = self._scaled(rows)
+            seen = np.vstack([rows, extra])
+        scaling = self._scaling(seen)
+        self.offset_, self.scale_ = scaling.centre, scaling.spread
 
-        hidden = self._hidden_layers(rows.shape[1])
-        top = network.Layer(len(classes), hidden[-1].units * hidden[-1].positions, network.LINEAR)
+        hidden = self._hidden_shapes(rows.shape[1])
+        top = network.LayerShape(len(self.classes_), hidden[-1].units * hidden[-1].positions, network.LINEAR)
         self.layout_ = network.lay_out(rows.shape[1], [*hidden, top])
-        self.parameters_ = network.initial_parameters(self.layout_, random)
-        self._pretrain(rows, random)
-        rows = rows[: len(targets)]
-        self.loss_curve_ = descend(
-            self.layout_, self.parameters_, rows, targets, optimizer=optimizer, budget=budget, random=random
-        )
+        self.parameters_ = network.initial_parameters(self.layout_, plan.random)
+        self._pretrain(run_layers(self._input_layers(), seen), plan)
+        self._fine_tune(rows, targets, held_out, plan)
         self._warn_if_collapsed(rows)
         return self
 
     def codes(self, X: ArrayLike) -> list[Floats]:
         """Each hidden layer's output, (n_rows, n_units), from the lowest up."""
-        return self._outputs(X, slice(-1))
+        rows = new_rows(self, X)
+        outputs = [run_layers(self._input_layers(), rows)]
+        for depth in range(self._n_hidden):
+            outputs.append(run_layers(self._hidden_layer(depth), outputs[-1]))
+        return outputs[1:]
 
     def transform(self, X: ArrayLike) -> Floats:
         """The last hidden layer's output, (n_rows, n_units)."""
-        return self._outputs(X, slice(-2, -1))[0]
+        return run_layers(self.as_layers()[:-1], new_rows(self, X))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Softmax outputs, (n_rows, n_classes), in the order of `classes_`."""
-        return softmax(self._outputs(X, _TOP)[0], axis=1)
+        return softmax(run_layers(self.as_layers(), new_rows(self, X)), axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class of each row."""
-        likeliest = self._outputs(X, _TOP)[0].argmax(axis=1)
+        likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def as_layers(self) -> list[Layer]:
+        """The chain from a row to each class's log-odds. Without its last layer, it gives the last code."""
+        check_is_fitted(self)
+        layers = self._input_layers()
+        for depth in range(self._n_hidden):
+            layers += self._hidden_layer(depth)
+        return [*layers, Dense(self.coefs_[-1], self.intercepts_[-1])]
 
     @property
     def coefs_(self) -> list[Floats]:
@@ -88,52 +104,67 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     @property
     def _n_features_out(self) -> int:
-        return int(self.layout_[-1, network.FAN_IN])
+        return len(self.coefs_[-1])
 
-    def _hidden_layers(self, n_inputs: int) -> list[network.Layer]:
+    @property
+    def _n_hidden(self) -> int:
+        return len(self.layout_) - 1
+
+    def _hidden_shapes(self, n_inputs: int) -> list[network.LayerShape]:
+        """The hidden layers, as the compiled core trains them."""
         raise NotImplementedError
 
-    def _pretrain(self, rows: Floats, random: np.random.Generator) -> None:
+    def _hidden_layer(self, depth: int) -> list[Layer]:
+        """One hidden layer, as it is applied."""
+        raise NotImplementedError
+
+    def _pretrain(self, rows: Floats, plan: Plan) -> None:
         """Without pre-training the random weights stay."""
 
-    def _pretrain_layers(
-        self, rows: Floats, fit_layer: Callable[[int, Floats, Floats, Floats], Floats]
-    ) -> None:
-        """Call `fit_layer(depth, weights, biases, inputs)` on each hidden layer, from the lowest up."""
-        curves = []
-        for depth, layer in enumerate(self.layout_[:-1]):
-            inputs = (
-                network.propagate(self.layout_[:depth], self.parameters_, rows, _TOP)[0] if depth else rows
-            )
-            curves.append(fit_layer(depth, *network.layer_parameters(layer, self.parameters_), inputs))
-        self.pretrain_loss_curves_ = np.array(curves)
+    def _scaling(self, rows: Floats) -> Scale:
+        return Scale.standardising(rows)
 
-    def _scaling(self, rows: Floats) -> tuple[Floats, Floats]:
-        return standard_scaling(rows)
+    def _input_layers(self) -> list[Layer]:
+        return [Scale(self.offset_, self.scale_)]
 
-    def _scaled(self, rows: Floats) -> Floats:
-        return (rows - self.offset_) / self.scale_
-
-    def _outputs(self, X: ArrayLike, layers: slice) -> list[Floats]:
-        rows = new_rows(self, X)
-        return network.propagate(self.layout_, self.parameters_, self._scaled(rows), layers)
-
-    def _budget(self, epochs: int) -> Budget:
+    def _plan(self, random: np.random.Generator) -> Plan:
+        check_counts(at_least=0, epochs=self.epochs)
         check_counts(batch_size=self.batch_size)
-        return Budget(epochs, self.batch_size)
-
-    def _optimizer(self) -> Optimizer:
         check_positive(learning_rate=self.learning_rate)
         check_not_negative(momentum=self.momentum, weight_decay=self.weight_decay)
         if self.momentum >= 1:
             raise InputError(f"`momentum` must be below 1, but is {self.momentum}.")
         if self.optimizer not in ("adam", "sgd"):
             raise InputError(f'`optimizer` must be "adam" or "sgd", but is {self.optimizer!r}.')
-        settings = self.learning_rate, self.momentum, self.weight_decay
-        return Optimizer(self.optimizer == "adam", *map(float, settings))
+        settings = map(float, (self.learning_rate, self.momentum, self.weight_decay))
+        return Plan(Optimizer(self.optimizer == "adam", *settings), self.epochs, self.batch_size, random)
+
+    def _held_out(self, targets: Ints, groups: np.ndarray, random: np.random.RandomState) -> Bools:
+        """The rows that early stopping watches; none where it is off or no group can be spared."""
+        if self.patience is not None:
+            check_counts(patience=self.patience)
+            held_out = hold_out_groups(targets, groups, random)
+            if held_out.any():
+                return held_out
+            logging.getLogger("axlebox").warning(
+                "Training runs for all its epochs: stopping early needs two or more groups of each class."
+            )
+        return np.zeros(len(targets), bool)
+
+    def _fine_tune(self, rows: Floats, targets: Ints, held_out: Bools, plan: Plan) -> None:
+        def held_out_loss() -> float:
+            log_odds = log_softmax(run_layers(self.as_layers(), rows[held_out]), axis=1)
+            return -np.take_along_axis(log_odds, targets[held_out, None], axis=1).mean()
+
+        stopping = EarlyStopping(held_out_loss, self.patience) if self.patience and held_out.any() else None
+        inputs = run_layers(self._input_layers(), rows[~held_out])
+        self.loss_curve_ = descend(
+            self.layout_, self.parameters_, inputs, targets[~held_out], plan, stopping=stopping
+        )
+        self.validation_loss_curve_ = np.array(stopping.losses if stopping else [])
 
     def _warn_if_collapsed(self, rows: Floats) -> None:
-        answers: Ints = network.propagate(self.layout_, self.parameters_, rows, _TOP)[0].argmax(axis=1)
+        answers = run_layers(self.as_layers(), rows).argmax(axis=1)
         if self.epochs and (answers == answers[0]).all():
             warnings.warn(
                 f"{type(self).__name__} collapsed: it answers {self.classes_[answers[0]]} for every training "
@@ -150,11 +181,3 @@ def layer_sizes(name: str, sizes: Sequence[int]) -> list[int]:
     for size in sizes:
         check_counts(at_least=1, **{name: size})
     return list(sizes)
-
-
-def sigmoid_layers(n_inputs: int, layers: Sequence[int]) -> list[network.Layer]:
-    """Dense sigmoid layers of the given sizes."""
-    sizes = layer_sizes("layers", layers)
-    return [
-        network.Layer(n, below, network.SIGMOID) for n, below in zip(sizes, [n_inputs, *sizes], strict=False)
-    ]

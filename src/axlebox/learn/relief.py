@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from axlebox.arrays import Bools, Floats, Ints
 from axlebox.dsp.checks import check_counts
 from axlebox.jit import kernel
-from axlebox.learn.validation import range_scaling, training_data
+from axlebox.learn.layers import Scale
+from axlebox.learn.validation import training_data
 
 _MOST_PROBES = 1000
 _LAST_KEY = uint64(2**64 - 1)
@@ -56,16 +57,15 @@ class ReliefF(SelectorMixin, BaseEstimator):
         if self.n_features is not None:
             check_counts(n_features=self.n_features)
         rows, _, targets = training_data(self, X, y)
-        offset, scale = range_scaling(rows)
         by_class = np.argsort(targets, kind="stable")
-        rows = ((rows[by_class] - offset) / scale).astype(float32)
+        rows = Scale.to_unit_range(rows)(rows[by_class]).astype(float32)
         rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % _AT_ONCE)))
         edges = np.concatenate([[0], np.bincount(targets).cumsum()])
         probes = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_PROBES)).round().astype(np.int64)
         work = np.empty(len(rows), float32), np.empty(len(rows), uint64)
         totals = np.zeros(rows.shape[1])
         _score(rows, rows.T.copy(), edges, probes, int(self.n_neighbors), *work, totals)
-        self.scores_ = totals[: len(scale)] / len(probes)
+        self.scores_ = totals[: self.n_features_in_] / len(probes)
         return self
 
     def _get_support_mask(self) -> Bools:

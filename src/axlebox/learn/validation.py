@@ -1,4 +1,4 @@
-"""The checks and scaling that the estimators share."""
+"""The checks that the estimators make on their rows."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,17 +28,9 @@ def new_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     return validate_data(estimator, X, dtype=np.float64, order="C", reset=False)
 
 
-def standard_scaling(rows: Floats) -> tuple[Floats, Floats]:
-    """Offset and scale that give each column zero mean and unit variance."""
-    return rows.mean(axis=0), _divisor(rows.std(axis=0), rows)
-
-
-def range_scaling(rows: Floats) -> tuple[Floats, Floats]:
-    """Offset and scale that bring each column to [0, 1]."""
-    return rows.min(axis=0), _divisor(np.ptp(rows, axis=0), rows)
-
-
-def _divisor(spread: Floats, rows: Floats) -> Floats:
-    """A column that varies by rounding error alone must not be blown up into a signal."""
-    size = np.abs(rows).max(axis=0)
-    return np.where(spread > 1e-12 * size, spread, np.where(size > 0, size, 1))
+def row_groups(groups: ArrayLike | None, n_rows: int) -> np.ndarray:
+    """Check each row's group. Without any, each row is its own."""
+    members = np.arange(n_rows) if groups is None else np.asarray(groups)
+    if members.shape != (n_rows,):
+        raise InputError(f"`groups` needs one entry for each of {n_rows} rows, not {members.shape}.")
+    return members

@@ -1,6 +1,7 @@
 """Train a classifier or a sparse autoencoder on the network core."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
@@ -8,23 +9,37 @@ from numpy import float32
 from axlebox.arrays import Floats, Ints
 from axlebox.dsp.exponential import LOG2_E, exp2
 from axlebox.jit import kernel
-from axlebox.learn.core.descent import Budget, Optimizer, gather, squared_error, step, unless_diverged
-from axlebox.learn.core.network import (
-    BIASES,
-    FAN_IN,
-    FIRST,
-    SIGMOID,
-    STOP,
-    UNITS,
-    Layer,
-    backward,
-    forward,
-    initial_parameters,
-    lay_out,
-    layer_parameters,
+from axlebox.learn.core import network
+from axlebox.learn.core.descent import (
+    EarlyStopping,
+    Optimizer,
+    Plan,
+    gather,
+    new_state,
+    squared_error,
+    step,
+    unless_diverged,
 )
+from axlebox.learn.core.network import BIASES, FAN_IN, FIRST, STOP, UNITS, backward, forward
 
 _LEAST_ACTIVITY = 1e-6  # Keeps the sparsity penalty finite when a unit saturates.
+
+
+class Sparsity(NamedTuple):
+    """A penalty of `weight` times the divergence of each first-layer unit's mean activity from `wanted`."""
+
+    wanted: float
+    weight: float
+
+
+_NO_SPARSITY = Sparsity(0.5, 0.0)
+
+
+class _Buffers(NamedTuple):
+    activations: Floats
+    errors: Floats
+    scratch: Floats
+    state: Floats
 
 
 def descend(
@@ -32,73 +47,47 @@ def descend(
     parameters: Floats,
     rows: Floats,
     targets: Ints | None,
+    plan: Plan,
     *,
-    optimizer: Optimizer,
-    budget: Budget,
-    random: np.random.Generator,
-    sparsity: float = 0.5,
-    sparsity_weight: float = 0.0,
+    sparsity: Sparsity = _NO_SPARSITY,
+    stopping: EarlyStopping | None = None,
 ) -> Floats:
     """Train `parameters` in place by back-propagation, and return each epoch's mean loss.
 
-    The loss is the cross-entropy of `targets` or, without any, half the squared error of reproducing the
-    rows. Added is `sparsity_weight` times the divergence of each first-layer unit's mean from `sparsity`.
+    The loss is the cross-entropy of `targets` or, without any, half the squared error of reproducing the rows.
     """
     rows = np.ascontiguousarray(rows, float32)
     targets = np.empty(0, np.int64) if targets is None else targets.astype(np.int64)
-    size = min(budget.batch_size, len(rows))
+    size = min(plan.batch_size, len(rows))
     activations, errors = np.zeros((2, layout[-1, STOP], size), float32)
     scratch = np.empty((layout[:, FAN_IN] * np.maximum(layout[:, UNITS], size)).max(), float32)
-    state = np.zeros((3, len(parameters)), float32)
-    penalty = float(sparsity), float(sparsity_weight)
-    work = activations, errors, scratch
-    losses = [
-        _descend_epoch(
-            layout,
-            parameters,
-            rows,
-            targets,
-            batches,
-            *penalty,
-            *work,
-            state,
-            optimizer,
-            epoch * len(batches),
+    buffers = _Buffers(activations, errors, scratch, new_state(parameters))
+    losses = []
+    for epoch, batches in enumerate(plan.batches(len(rows))):
+        done = epoch * len(batches)
+        losses.append(
+            _descend_epoch(
+                layout, parameters, rows, targets, batches, sparsity, buffers, plan.optimizer, done
+            )
         )
-        for epoch, batches in enumerate(budget.batches(len(rows), random))
-    ]
+        if stopping and stopping.is_due(parameters):
+            break
+    if stopping and losses:
+        parameters[:] = stopping.best_parameters
     return unless_diverged(losses, parameters)
 
 
-def fit_autoencoder(
-    weights: Floats,
-    biases: Floats,
-    rows: Floats,
-    *,
-    sparsity: float,
-    sparsity_weight: float,
-    optimizer: Optimizer,
-    budget: Budget,
-    random: np.random.Generator,
-) -> Floats:
+def fit_autoencoder(weights: Floats, biases: Floats, rows: Floats, plan: Plan, sparsity: Sparsity) -> Floats:
     """Train a layer in place as the encoder of a sparse autoencoder of rows in [0, 1]. Returns the losses."""
     n_hidden, n_visible = weights.shape
-    layout = lay_out(n_visible, [Layer(n_hidden, n_visible, SIGMOID), Layer(n_visible, n_hidden, SIGMOID)])
-    parameters = initial_parameters(layout, random)
-    encoder = layer_parameters(layout[0], parameters)
-    encoder[0][:], encoder[1][:] = weights, biases
-    losses = descend(
-        layout,
-        parameters,
-        rows,
-        None,
-        optimizer=optimizer,
-        budget=budget,
-        random=random,
-        sparsity=sparsity,
-        sparsity_weight=sparsity_weight,
-    )
-    weights[:], biases[:] = encoder
+    encoder = network.LayerShape(n_hidden, n_visible, network.SIGMOID)
+    decoder = network.LayerShape(n_visible, n_hidden, network.SIGMOID)
+    layout = network.lay_out(n_visible, [encoder, decoder])
+    parameters = network.initial_parameters(layout, plan.random)
+    trained_weights, trained_biases = network.layer_parameters(layout[0], parameters)
+    trained_weights[:], trained_biases[:] = weights, biases
+    losses = descend(layout, parameters, rows, None, plan, sparsity=sparsity)
+    weights[:], biases[:] = trained_weights, trained_biases
     return losses
 
 
@@ -109,15 +98,12 @@ def _descend_epoch(
     rows: Floats,
     targets: Ints,
     batches: Ints,
-    sparsity: float,
-    sparsity_weight: float,
-    activations: Floats,
-    errors: Floats,
-    scratch: Floats,
-    state: Floats,
+    sparsity: Sparsity,
+    buffers: _Buffers,
     optimizer: Optimizer,
     updates_done: int,
 ) -> float:
+    activations, errors, scratch, state = buffers
     top, code = layout[-1, FIRST], slice(layout[0, FIRST], layout[0, STOP])
     flat_errors = errors.reshape(errors.size)
     loss = 0.0
@@ -130,8 +116,8 @@ def _descend_epoch(
             loss += _cross_entropy(activations[top:], targets, batches[update], errors[top:])
         else:
             loss += squared_error(activations[top:], activations, errors[top:])
-        if sparsity_weight:
-            loss += _sparsity_penalty(activations[code], sparsity, sparsity_weight, errors[code])
+        if sparsity.weight:
+            loss += _sparsity_penalty(activations[code], sparsity.wanted, sparsity.weight, errors[code])
         backward(layout, parameters, activations, errors, scratch, state[0])
         step(parameters, layout[0, BIASES], state, optimizer, updates_done + update + 1)
     return loss / len(batches)

@@ -5,24 +5,20 @@ from numpy import float32
 
 from axlebox.arrays import Floats, Ints
 from axlebox.jit import kernel
-from axlebox.learn.core.descent import Budget, Optimizer, gather, squared_error, step, unless_diverged
-from axlebox.learn.core.network import (
-    LINEAR,
-    SIGMOID,
-    activate,
-    add_row_sums,
+from axlebox.learn.core.descent import (
+    Optimizer,
+    Plan,
+    gather,
+    new_state,
+    squared_error,
+    step,
+    unless_diverged,
 )
+from axlebox.learn.core.network import LINEAR, SIGMOID, activate, add_row_sums
 
 
 def fit_boltzmann_machine(
-    weights: Floats,
-    biases: Floats,
-    rows: Floats,
-    *,
-    gaussian: bool,
-    optimizer: Optimizer,
-    budget: Budget,
-    random: np.random.Generator,
+    weights: Floats, biases: Floats, rows: Floats, plan: Plan, *, gaussian: bool
 ) -> Floats:
     """Train a layer in place as a restricted Boltzmann machine, by one-step contrastive divergence.
 
@@ -31,21 +27,18 @@ def fit_boltzmann_machine(
     """
     rows = np.ascontiguousarray(rows, float32)
     n_hidden, n_visible = weights.shape
-    size = min(budget.batch_size, len(rows))
+    size = min(plan.batch_size, len(rows))
     parameters = np.concatenate([weights.ravel(), biases, np.zeros(n_visible, float32)])
-    state = np.zeros((3, len(parameters)), float32)
     visible, hidden = np.empty((2, n_visible, size), float32), np.empty((3, n_hidden, size), float32)
-    work = visible, hidden, np.empty_like(weights), state
+    work = visible, hidden, np.empty_like(weights), new_state(parameters)
     kind = LINEAR if gaussian else SIGMOID
     losses = []
-    for epoch, batches in enumerate(budget.batches(len(rows), random)):
-        chances = random.random((len(batches), n_hidden, size), float32)
+    for epoch, batches in enumerate(plan.batches(len(rows))):
+        chances = plan.random.random((len(batches), n_hidden, size), float32)
         done = epoch * len(batches)
-        losses.append(_contrast_epoch(parameters, kind, rows, batches, chances, *work, optimizer, done))
-    weights[:], biases[:] = (
-        parameters[: weights.size].reshape(weights.shape),
-        parameters[weights.size :][:n_hidden],
-    )
+        losses.append(_contrast_epoch(parameters, kind, rows, batches, chances, *work, plan.optimizer, done))
+    weights[:] = parameters[: weights.size].reshape(weights.shape)
+    biases[:] = parameters[weights.size :][:n_hidden]
     return unless_diverged(losses, parameters)
 
 

@@ -1,7 +1,7 @@
 """Minibatch gradient descent: the batches and the steps, whatever the loss."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,33 +11,60 @@ from axlebox.arrays import Floats, Ints
 from axlebox.errors import InputError
 from axlebox.jit import kernel
 
-_ADAM_MEMORY = 0.999
+_EPSILON = float32(1e-8)
 
 
 class Optimizer(NamedTuple):
-    """How a gradient becomes a step: by Adam, or by plain descent with momentum."""
+    """How a gradient becomes a step: by Adam, or by plain descent with momentum.
+
+    For Adam, `momentum` is β₁ and `memory` β₂.
+    """
 
     adam: bool
     learning_rate: float
     momentum: float
     weight_decay: float
+    memory: float = 0.999
 
 
-class Budget(NamedTuple):
-    """How long to train. An epoch is one pass over the rows, unless `updates_per_epoch` is set."""
+class Plan(NamedTuple):
+    """How to train, and for how long. An epoch is one pass over the rows, unless `updates_per_epoch` is set."""
 
+    optimizer: Optimizer
     epochs: int
     batch_size: int
+    random: np.random.Generator
     updates_per_epoch: int | None = None
 
-    def batches(self, n_rows: int, random: np.random.Generator) -> Iterator[Ints]:
+    def batches(self, n_rows: int) -> Iterator[Ints]:
         """Each epoch's row numbers, (n_updates, batch_size). The last batch is filled from the first."""
         size = min(self.batch_size, n_rows)
-        n_updates = self.updates_per_epoch or -(-n_rows // size)
+        n_updates = self.updates_per_epoch or math.ceil(n_rows / size)
         places = np.arange(n_updates * size).reshape(n_updates, size)
         passes = np.tile(np.arange(n_rows), (max(1, places.size // n_rows), 1))
         for _ in range(self.epochs):
-            yield random.permuted(passes, axis=1, out=passes).take(places, mode="wrap")
+            yield self.random.permuted(passes, axis=1, out=passes).take(places, mode="wrap")
+
+
+class EarlyStopping:
+    """Ends training once `held_out_loss` has not fallen for `patience` epochs, and keeps the best weights."""
+
+    def __init__(self, held_out_loss: Callable[[], float], patience: int) -> None:
+        self.losses: list[float] = []
+        self._held_out_loss, self._patience = held_out_loss, patience
+
+    def is_due(self, parameters: Floats) -> bool:
+        """Call after each epoch."""
+        self.losses.append(self._held_out_loss())
+        since_best = len(self.losses) - 1 - int(np.argmin(self.losses))
+        if since_best == 0:
+            self.best_parameters = parameters.copy()
+        return since_best >= self._patience
+
+
+def new_state(parameters: Floats) -> Floats:
+    """What `step` keeps, (3, n_parameters): the gradient, its running mean and its running mean square."""
+    return np.zeros((3, parameters.size), float32)
 
 
 def unless_diverged(losses: list[float], parameters: Floats) -> Floats:
@@ -60,11 +87,8 @@ def gather(rows: Floats, batch: Ints, columns: Floats) -> None:
 def squared_error(outputs: Floats, wanted: Floats, errors: Floats) -> float:
     """Mean of half the squared error; its derivative by each output goes to `errors`."""
     share, total = float32(1 / outputs.shape[1]), float32(0)
-    output, want, error = (
-        outputs.reshape(outputs.size),
-        wanted.reshape(wanted.size),
-        errors.reshape(errors.size),
-    )
+    output, want = outputs.reshape(outputs.size), wanted.reshape(wanted.size)
+    error = errors.reshape(errors.size)
     for i in range(len(output)):
         difference = output[i] - want[i]
         error[i] = difference * share
@@ -72,25 +96,24 @@ def squared_error(outputs: Floats, wanted: Floats, errors: Floats) -> float:
     return 0.5 * float(total * share)
 
 
-@kernel(reorder=True, no_cpython_wrapper=True)
+@kernel(reorder=True)
 def step(parameters: Floats, n_weights: int, state: Floats, optimizer: Optimizer, count: int) -> None:
-    """Take step number `count`, and clear the gradient. `state` is the gradient, its mean and mean square."""
+    """Take step number `count`, counted from 1, and clear the gradient. The first `n_weights` decay."""
     gradient, mean, square = state[0], state[1], state[2]
-    decay, momentum, memory = (
-        float32(optimizer.weight_decay),
-        float32(optimizer.momentum),
-        float32(_ADAM_MEMORY),
-    )
+    decay, momentum = float32(optimizer.weight_decay), float32(optimizer.momentum)
+    memory = float32(optimizer.memory)
+    # Without `abs`, the compiler rewrites the mean square as a difference, which loses three digits.
+    renewal = abs(float32(1) - memory)
     for i in range(n_weights):
         gradient[i] += decay * parameters[i]
     if optimizer.adam:
-        unbias = math.sqrt(1 - _ADAM_MEMORY ** float(count)) / (1 - optimizer.momentum ** float(count))
+        unbias = math.sqrt(1 - optimizer.memory ** float(count)) / (1 - optimizer.momentum ** float(count))
         rate, one = float32(optimizer.learning_rate * unbias), float32(1)
         for i in range(len(parameters)):
             g, gradient[i] = gradient[i], 0
-            m, s = momentum * mean[i] + (one - momentum) * g, memory * square[i] + (one - memory) * g * g
+            m, s = momentum * mean[i] + (one - momentum) * g, memory * square[i] + renewal * (g * g)
             mean[i], square[i] = m, s
-            parameters[i] -= rate * m / (np.sqrt(s) + float32(1e-8))
+            parameters[i] -= rate * m / (np.sqrt(s) + _EPSILON)
     else:
         rate = float32(optimizer.learning_rate)
         for i in range(len(parameters)):

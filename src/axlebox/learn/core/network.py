@@ -1,9 +1,9 @@
-"""The one neural network core: forward pass and gradient. Training runs in single precision.
+"""A network under training: its activations and its gradient, in single precision.
 
 Parameters are one flat array, all weights before all biases, and a *layout* table says what is where.
 Activations are one array with a row for each unit and a column for each example of the batch.
 A convolution's rows run position by position, so each patch is a block of rows and a dense layer is
-a convolution with one position.
+a convolution with one position. A trained network is applied by `learn.layers`.
 """
 
 import math
@@ -24,10 +24,9 @@ UNITS, FAN_IN, ACTIVATION, POSITIONS, STRIDE, WEIGHTS, BIASES, SOURCE, FIRST, ST
 
 _ONE = float32(1)
 _OFF = float32(-30)  # A sigmoid is as good as 0 here, and lower inputs would overflow.
-_COLUMNS = 256  # Examples propagated at a time.
 
 
-class Layer(NamedTuple):
+class LayerShape(NamedTuple):
     """`units` that each see `fan_in` rows of the layer below, at `positions` that are `stride` rows apart."""
 
     units: int
@@ -37,7 +36,7 @@ class Layer(NamedTuple):
     stride: int = 0
 
 
-def lay_out(n_inputs: int, layers: Sequence[Layer]) -> Ints:
+def lay_out(n_inputs: int, layers: Sequence[LayerShape]) -> Ints:
     """The layout table of a network: one row a layer."""
     table = []
     weights, biases = 0, sum(layer.units * layer.fan_in for layer in layers)
@@ -67,25 +66,14 @@ def initial_parameters(layout: Ints, random: np.random.Generator) -> Floats:
     return parameters
 
 
-def propagate(layout: Ints, parameters: Floats, rows: Floats, layers: slice = slice(None)) -> list[Floats]:
-    """The outputs, (n_rows, n_outputs), of the chosen layers for scaled rows. A classifier's last are logits.
-
-    In double precision, so that a row's result does not depend on the rows that come with it.
-    """
-    layout, parameters = np.array(layout, np.int64, order="C"), parameters.astype(np.float64)
-    spans = layout[layers, FIRST:]
-    outputs = [np.empty((len(rows), stop - first)) for first, stop in spans]
-    activations = np.zeros((layout[-1, STOP], min(_COLUMNS, len(rows))))
-    for start in range(0, len(rows), _COLUMNS):
-        block = rows[start : start + _COLUMNS]
-        activations[: layout[0, FIRST], : len(block)] = block.T
-        forward(layout, parameters, activations)
-        for output, (first, stop) in zip(outputs, spans, strict=True):
-            output[start : start + _COLUMNS] = activations[first:stop, : len(block)].T
-    return outputs
+def sigmoid_outputs(weights: Floats, biases: Floats, rows: Floats) -> Floats:
+    """What one layer will hand to the next in training, (n_rows, units), with the kernels' own sigmoid."""
+    sums = weights @ rows.T
+    activate(sums, biases, SIGMOID)
+    return sums.T
 
 
-@kernel(reorder=True, no_cpython_wrapper=True)
+@kernel(reorder=True)
 def activate(values: Floats, biases: Floats, activation: int) -> None:
     """Add each row's bias and apply the activation, in place."""
     for unit in range(len(values)):
@@ -102,18 +90,18 @@ def activate(values: Floats, biases: Floats, activation: int) -> None:
 
 
 @kernel(no_cpython_wrapper=True)
-def weights_of(layer: Ints, parameters: Floats) -> Floats:
+def _weights_of(layer: Ints, parameters: Floats) -> Floats:
     """A layer's weights as a (units, fan_in) view."""
     start = layer[WEIGHTS]
     return parameters[start : start + layer[UNITS] * layer[FAN_IN]].reshape(layer[UNITS], layer[FAN_IN])
 
 
-@kernel()
+@kernel(no_cpython_wrapper=True)
 def forward(layout: Ints, parameters: Floats, activations: Floats) -> None:
     """Fill in the activations above the input rows."""
     for index in range(len(layout)):
         layer = layout[index]
-        weights = weights_of(layer, parameters)
+        weights = _weights_of(layer, parameters)
         for position in range(layer[POSITIONS]):
             source, first = layer[SOURCE] + position * layer[STRIDE], layer[FIRST] + position * layer[UNITS]
             output = activations[first : first + layer[UNITS]]
@@ -146,15 +134,15 @@ def backward(
             add_row_sums(delta, gradient[layer[BIASES] :])
             product = scratch[: units * fan_in]
             np.dot(delta, activations[source : source + fan_in].T, product.reshape(units, fan_in))
-            add(product, gradient[layer[WEIGHTS] :])
+            _add(product, gradient[layer[WEIGHTS] :])
             if index:
                 product = scratch[: fan_in * n_columns]
-                np.dot(weights_of(layer, parameters).T, delta, product.reshape(fan_in, n_columns))
-                add(product, flat_errors[source * n_columns :])
+                np.dot(_weights_of(layer, parameters).T, delta, product.reshape(fan_in, n_columns))
+                _add(product, flat_errors[source * n_columns :])
 
 
 @kernel(no_cpython_wrapper=True)
-def add(values: Floats, totals: Floats) -> None:
+def _add(values: Floats, totals: Floats) -> None:
     """Add `values` to the start of `totals`."""
     for i in range(len(values)):
         totals[i] += values[i]

@@ -6,8 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from axlebox import learn
 from axlebox.errors import InputError
-from axlebox.learn.layers import Dense, Layer
-from axlebox.methods.export import convolution_layers, machine_layers, network_layers, standardiser
+from axlebox.learn.layers import Dense, Layer, Scale
 from axlebox.methods.fitting.method import Method
 from axlebox.methods.fitting.settings import Autoencoding, Descent, Margin, Sizes, options_of
 from axlebox.methods.fitting.training_rows import TrainingRows
@@ -28,7 +27,7 @@ class Logistic(Method):
     penalty: float = Field(1.0, gt=0, description="C: smaller values hold the weights nearer zero.")
 
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
-        scale = standardiser(training.rows)
+        scale = Scale.standardising(training.rows)
         fitted = LogisticRegression(C=self.penalty, max_iter=1000).fit(scale(training.rows), training.labels)
         weights, bias = fitted.coef_.T, fitted.intercept_
         if len(bias) == 1:  # Of two classes, scikit-learn scores only the second.
@@ -49,7 +48,7 @@ class SupportVectors(Margin, Method):
             **self.machine_options(len(training.blocks), several_kernels=self.kernel_per_sensor),
             random_state=training.seed,
         )
-        return machine_layers(machine.fit(training.rows, training.labels))
+        return machine.fit(training.rows, training.labels).as_layers()
 
 
 class Autoencoder(Autoencoding, Method):
@@ -59,7 +58,7 @@ class Autoencoder(Autoencoding, Method):
 
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
         network = learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=training.seed)
-        return network_layers(network.fit(training.rows, training.labels, training.unlabelled))
+        return network.fit(training.rows, training.labels, training.unlabelled).as_layers()
 
 
 class Convolutional(Descent, Method):
@@ -78,4 +77,4 @@ class Convolutional(Descent, Method):
             **options_of(self, Descent),
             random_state=training.seed,
         )
-        return convolution_layers(network.fit(training.rows, training.labels))
+        return network.fit(training.rows, training.labels).as_layers()

@@ -4,8 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from axlebox import learn
-from axlebox.learn.layers import Layer, run_layers
-from axlebox.methods.export import component_layers, network_layers, standardiser
+from axlebox.learn.layers import Layer, Scale, run_layers
 from axlebox.methods.fitting.method import Method
 from axlebox.methods.fitting.settings import Descent, Epochs, Sizes, options_of
 from axlebox.methods.fitting.training_rows import TrainingRows
@@ -28,14 +27,14 @@ class KpcaDbn(Descent, Method):
 
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
         encoding, network = self.fit_parts(training)
-        return [*encoding, *network_layers(network)]
+        return [*encoding, *network.as_layers()]
 
     def fit_parts(self, training: TrainingRows) -> tuple[list[Layer], learn.DeepBeliefNetwork]:
         """The layers up to the components, and the network with its loss curves."""
         rows = (
             training.rows if training.unlabelled is None else np.vstack([training.rows, training.unlabelled])
         )
-        scaling: list[Layer] = [standardiser(rows)] if self.standardise else []
+        scaling: list[Layer] = [Scale.standardising(rows)] if self.standardise else []
         rows = run_layers(scaling, rows)
         components = learn.KernelComponents(
             min(self.components, len(rows) - 1, 2 * rows.shape[1]),
@@ -51,7 +50,7 @@ class KpcaDbn(Descent, Method):
             **options_of(self, Descent),
             random_state=training.seed,
         ).fit(labelled, training.labels, unlabelled)
-        return [*scaling, *component_layers(components)], network
+        return [*scaling, *components.as_layers()], network
 
 
 PAPER = KpcaDbn(

@@ -1,13 +1,14 @@
 """Stacked sparse autoencoders under a multiple-kernel support vector machine (Sui et al.)."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.linalg import block_diag
 
 from axlebox import learn
 from axlebox.learn.layers import Layer
-from axlebox.methods.export import encoder_layers, machine_layers
 from axlebox.methods.fitting.method import Method
 from axlebox.methods.fitting.settings import Autoencoding, Margin, options_of
 from axlebox.methods.fitting.training_rows import TrainingRows
@@ -34,13 +35,21 @@ class SaeMkl(Margin, Autoencoding, Method):
             for part in parts
         ]
         codes = [encoder.transform(part.rows) for encoder, part in zip(encoders, parts, strict=True)]
+        chains = [encoder.as_layers()[:-1] for encoder in encoders]
         several_kernels = self.fusion == "kernels"
         machine = learn.MultipleKernelSVC(
             [code.shape[1] for code in codes] if several_kernels else None,
             **self.machine_options(len(codes), several_kernels=several_kernels),
             random_state=training.seed,
         ).fit(np.hstack(codes), training.labels)
-        return [*encoder_layers(encoders), *machine_layers(machine)]
+        return [*map(_side_by_side, zip(*chains, strict=True)), *machine.as_layers()]
+
+
+def _side_by_side(layers: Sequence[Layer]) -> Layer:
+    """Layers of one class as one, in which each takes its own run of columns."""
+    by_field = zip(*(vars(layer).values() for layer in layers), strict=True)
+    joined = (block_diag(*arrays) if arrays[0].ndim == 2 else np.concatenate(arrays) for arrays in by_field)
+    return type(layers[0])(*joined)
 
 
 PAPER = SaeMkl(

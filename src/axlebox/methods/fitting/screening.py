@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from axlebox.arrays import Bools, Floats, Ints
-from axlebox.learn.validation import standard_scaling
+from axlebox.learn.layers import Scale
 
 _SHRINKAGE = 0.02
 _SHARPNESSES = np.array([1, 0.4, 0.15, 0])[:, None, None]  # Lest overconfidence pass for ignorance.
@@ -27,12 +27,13 @@ def screen_columns(rows: Floats, labels: Ints, blocks: Ints, folds: Sequence[Boo
         The columns of one number go or stay together.
     folds : the held-out rows of each
     """
-    offset, scale = standard_scaling(rows)
-    judges = [_Discriminant((rows - offset) / scale, labels, test) for test in folds]
+    scaled = Scale.standardising(rows)(rows)
+    discriminants = [_Discriminant(scaled, labels, test) for test in folds]
 
     def error(chosen: Sequence[int]) -> float:
         columns = np.flatnonzero(np.isin(blocks, chosen))
-        return float(np.sum([judge.squared_errors(columns) for judge in judges], axis=0).min() / len(rows))
+        by_sharpness = np.sum([fold.squared_errors(columns) for fold in discriminants], axis=0)
+        return float(by_sharpness.min() / len(rows))
 
     every = np.unique(blocks).tolist()
     if (with_all := error(every)) < _NOTHING_TO_GAIN:

@@ -10,7 +10,6 @@ from axlebox.learn.layers import run_layers
 from axlebox.methods import METHODS
 from axlebox.methods.catalogue.kpca_dbn import KpcaDbn
 from axlebox.methods.data.dataset import Dataset
-from axlebox.methods.export import network_layers
 from axlebox.methods.fitting.method import Method
 from axlebox.methods.fitting.scoring import Score
 from axlebox.methods.fitting.training_rows import TrainingRows
@@ -191,7 +190,7 @@ def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:
 
     def run(seed: int) -> tuple[float, float, Floats]:
         encoding, network = method.fit_parts(TrainingRows.of(train, seed))
-        layers = [*encoding, *network_layers(network)]
+        layers = [*encoding, *network.as_layers()]
         protocol, new = (
             np.mean(run_layers(layers, each.rows).argmax(axis=1) == each.labels) for each in (test, unseen)
         )

@@ -5,10 +5,9 @@ from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
 from axlebox.arrays import Floats, Ints
-from axlebox.learn.layers import Sigmoid, run_layers
+from axlebox.learn.layers import Scale, Sigmoid, run_layers
 from axlebox.methods.data.dataset import Dataset
 from axlebox.methods.data.splits import shuffled_folds
-from axlebox.methods.export import standardiser
 from axlebox.methods.fitting.scoring import Score, cross_validate
 from axlebox.papers.findings import Chart, Confusion, Finding, Share, Table, series, three_columns
 from axlebox.papers.trials import Split, drawn, on_sensors, tested
@@ -184,7 +183,7 @@ def _embeddings(
 ) -> Finding:
     def drawn_flat(view: tuple[str, Floats, Dataset]) -> tuple[Chart, Share]:
         name, rows, shown = view
-        rows = standardiser(rows)(rows)
+        rows = Scale.standardising(rows)(rows)
         x, y = (
             TSNE(
                 perplexity=min(30, len(rows) / 4),
