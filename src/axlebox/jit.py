@@ -3,13 +3,16 @@
 import functools
 import logging
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 # Reassociation lets sums vectorise. NaN and infinity keep their meaning.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(*, reorder: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -28,6 +31,11 @@ def kernel(*, reorder: bool = False, **options: Any) -> Callable[[Callable[..., 
             return numba.njit(**settings)(function)
 
     return decorate
+
+
+def formula(function: _Function) -> _Function:
+    """Let kernels call a plain function of numbers, inlined. It stays plain Python for everyone else."""
+    return register_jitable(error_model="numpy", fastmath=True, forceinline=True)(function)
 
 
 @functools.cache

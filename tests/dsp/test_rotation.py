@@ -10,7 +10,7 @@ from axlebox import InputError
 from axlebox.dsp import order_spectrum, track_rotation
 from axlebox.dsp.orders import AngleGrid
 from axlebox.dsp.rotation.angle import Angle
-from axlebox.dsp.rotation.comb import best_path
+from axlebox.dsp.rotation.viterbi import best_path
 
 RATE_HZ = 2000
 

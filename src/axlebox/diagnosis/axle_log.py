@@ -1,5 +1,6 @@
 """One axle's way through each block: track its rotation, gauge its wheels, and log what could not be used."""
 
+import statistics
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -11,17 +12,15 @@ from axlebox.diagnosis.checks import Checked, running_spans, upright
 from axlebox.diagnosis.roundness.gauge import read_wheels
 from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.dsp.rotation.guess import Correction
-from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
+from axlebox.dsp.rotation.result import FEWEST_ROWS, Rotation
 from axlebox.dsp.rotation.tracking import track_rotation
 from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle
 
 _SHORTEST_S = 1.5
 _CELLS_A_POINT = 5
-_WORN = (
-    0.85,
-    1.02,
-)  # A diameter outside these shares of the nominal one says more of the speed than of the wheel.
+# A diameter outside these shares of the nominal one says more of the speed than of the wheel.
+_SMALLEST, _LARGEST = 0.85, 1.02
 _CLIPS = "The sensor clips turn after turn, as a severe fault would make it. Inspect the wheel, and use a wider range."
 _FAINTEST_LINE = 10.0
 _DEAF = (
@@ -43,13 +42,13 @@ class AxleLog:
     @property
     def diameter_mm(self) -> float | None:
         """Speed over rotation, so no truer than the speed."""
-        return round(1e3 * float(np.median(self._diameters)), 1) if self._diameters else None
+        return round(1e3 * statistics.median(self._diameters), 1) if self._diameters else None
 
     @property
     def radius(self) -> float:
         """As worn, to the nearest 5 mm, where the speed tells [m]."""
         nominal = self.vehicle.wheelset.diameter_mm
-        return round(float(np.clip(self.diameter_mm or nominal, *np.multiply(_WORN, nominal))), -1) / 2e3
+        return round(min(max(self.diameter_mm or nominal, _SMALLEST * nominal), _LARGEST * nominal), -1) / 2e3
 
     def add(self, block: Recording, checked: Checked) -> None:
         names = [wheel.channel.name for wheel in self.wheels]
@@ -87,7 +86,7 @@ class AxleLog:
         angle, self.correction = rotation.angle, rotation.correction
         edges = np.interp(np.arange(len(sound) + 1) * cell / piece.rate_hz, angle.times_s, angle.turns)
         usable = rotation.in_step & _unharmed_rows(sound, edges, len(rotation.in_step))
-        if usable.sum() < FEWEST_TURNS - 2:
+        if usable.sum() < FEWEST_ROWS:
             return np.full(len(sound), lock.TOO_SHORT, object)
         followed = rotation.in_step[np.clip(edges[:-1] - 0.5, 0, len(usable) - 1).astype(int)]
         self._note_rotation(rotation, piece, followed[::_CELLS_A_POINT], cell * _CELLS_A_POINT)

@@ -13,9 +13,8 @@ SLOWEST_KMH = 8.0
 STANDSTILL = f"The vehicle stood still or ran below {SLOWEST_KMH:g} km/h."
 
 _CELL_S = 0.1
-_BRIDGED_CELLS = (
-    6  # The angle is carried across damage this short; only the turns that touch it are left out.
-)
+# The angle is carried across damage this short; only the turns that touch it are left out.
+_BRIDGED_CELLS = 6
 _STILL = 0.02  # Vibration under this share of the block's usual level is standstill, whatever the speed says.
 _DAMAGE = {
     "gap": "Samples are missing.",
@@ -55,7 +54,9 @@ def check_block(block: Recording, names: list[str], damage: list[Damage]) -> Che
         excuse = np.full(len(starts), "", object)
         signal = block.signal(name)
         swing = np.nan_to_num(np.fmax.reduceat(signal, starts) - np.fmin.reduceat(signal, starts))
-        excuse[ndimage.maximum_filter1d(swing, 11) < _STILL * np.quantile(swing, 0.75)] = STANDSTILL
+        excuse[ndimage.maximum_filter1d(swing, 11) < _STILL * np.sort(swing)[3 * len(swing) // 4]] = (
+            STANDSTILL
+        )
         excuse[slow] = STANDSTILL
         excuse[~np.isfinite(np.add.reduceat(signal, starts))] = _DAMAGE["gap"]
         for found in damage:
@@ -76,5 +77,6 @@ def running_spans(usable: Bools) -> list[tuple[int, int]]:
 def upright(signal: Floats, damaged: Bools) -> Floats:
     """The signal about its mean, silent where `damaged`, and turned over if it reads gravity upside down."""
     mean = signal[~damaged].mean() if damaged.any() else signal.mean()
-    centred = np.where(damaged, 0, signal - mean).astype(np.float32)
+    centred = np.subtract(signal, mean, out=np.empty(len(signal), np.float32))
+    centred[damaged] = 0
     return -centred if abs(mean + STANDARD_GRAVITY) < 0.3 * STANDARD_GRAVITY else centred

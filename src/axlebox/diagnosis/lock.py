@@ -22,7 +22,7 @@ def judge_lock(rotation: Rotation, *, guided: bool) -> tuple[bool, str]:
     """Whether to measure on this angle, and what then keeps the wheel from being cleared ("" for nothing)."""
     if rotation.angle.turns[-1] < FEWEST_TURNS and guided:
         return False, TOO_SHORT
-    if rotation.in_step.sum() < FEWEST_TURNS - 2:
+    if rotation.is_nothing:
         return False, NO_LOCK if guided else NEEDS_SPEED
     if not guided:
         # With no speed, a stop cannot be cut out beforehand, so only the turns in step are asked for lines.

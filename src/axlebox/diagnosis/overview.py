@@ -7,8 +7,8 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.diagnosis.axle_log import AxleLog, tracked_speed
 from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
-from axlebox.diagnosis.roundness.gauge import SPECTRUM_TURNS, Reading
 from axlebox.diagnosis.roundness.outline import level_db
+from axlebox.diagnosis.roundness.reading import SPECTRUM_TURNS, Reading
 from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.recording import Recording
 

@@ -17,8 +17,8 @@ from axlebox.diagnosis.opinions import OpinionLog
 from axlebox.diagnosis.overview import Overview
 from axlebox.diagnosis.results import Diagnosis, WheelMeasurement
 from axlebox.diagnosis.roundness.combining import combine
-from axlebox.diagnosis.roundness.gauge import Reading
 from axlebox.diagnosis.roundness.outline import describe
+from axlebox.diagnosis.roundness.reading import Reading
 from axlebox.diagnosis.verdict import judge_wheel, judge_wheelset
 from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 
 from axlebox.diagnosis.checks import STANDSTILL
 from axlebox.diagnosis.evidence import Stretch
-from axlebox.diagnosis.roundness.gauge import Reading
+from axlebox.diagnosis.roundness.reading import Reading
 from axlebox.recording import Channel, Recording
 
 _SMOOTHEST_RAIL_UM = 8.0  # A third of the smoothest track seen, measured or simulated.

@@ -1,9 +1,11 @@
 """Signals against the wheel's angle instead of time."""
 
+import functools
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
 
@@ -53,26 +55,45 @@ class AngleGrid:
         Row k is a Hann window over turns k and k + 1. Whole orders do not leak into each other, and
         whatever lies between them leaks far less than from a single turn.
         """
-        rising = np.sin(np.pi / 2 * np.arange(self.n_points, dtype=np.float32) / self.n_points) ** 2
         later = self.values[:, 1:]
-        folded = later + (self.values[:, :-1] - later) * rising
-        orders = np.arange(1, self.highest_order + 1)
-        return fft.rfft(folded)[..., 1 : self.highest_order + 1] * (2 / self.n_points * self._gain(orders))
+        folded = self.values[:, :-1] - later
+        folded *= hann(2 * self.n_points)[: self.n_points]
+        folded += later
+        kept = slice(1, self.highest_order + 1)
+        return fft.rfft(folded)[..., kept] * (2 * _gain(self.n_points)[kept]).astype(np.complex64)
 
-    def spectra(self, window_turns: int) -> tuple[Floats, Floats]:
+    def spectra(
+        self, window_turns: int, *, up_to_order: float = np.inf, overlapping: bool = True
+    ) -> tuple[Floats, Floats]:
         """Fractional orders (n_lines,) and squared amplitude (n_signals, n_windows, n_lines).
 
-        The windows are Hann, `window_turns` long, and overlap by half.
+        The windows are Hann, `window_turns` long, and overlap by half if at all.
         """
         length = window_turns * self.n_points
         flat = self.values.reshape(len(self.values), -1)
-        frames = np.lib.stride_tricks.sliding_window_view(flat, length, axis=-1)[:, :: length // 2]
-        orders = np.arange(self.highest_order * window_turns + 1) / window_turns
-        lines = fft.rfft(frames * hann(length))[..., : len(orders)]
-        return orders, power(lines) * (4 / length * self._gain(orders)) ** 2
+        frames = sliding_window_view(flat, length, axis=-1)[:, :: length // 2 if overlapping else length]
+        n_lines = int(min(self.highest_order, up_to_order) * window_turns) + 1
+        lines = fft.rfft(frames * hann(length))[..., :n_lines]
+        return np.arange(n_lines) / window_turns, power(lines) * (4 * _gain(length)[:n_lines]) ** 2
 
-    def _gain(self, orders: ArrayLike) -> Floats:
-        return (np.sinc(np.asarray(orders) / self.n_points) ** -4).astype(np.float32)
+
+@functools.lru_cache(maxsize=32)
+def _gain(length: int) -> Floats:
+    """What turns a transform over `length` points into a mean, and undoes the spline's droop in each line."""
+    return (np.sinc(fft.rfftfreq(length)) ** -4 / length).astype(np.float32)
+
+
+def phasors(turns: Floats) -> Complexes:
+    """exp(2πi·turns) in single precision, which NumPy's complex exponential is ten times slower at."""
+    radians = (2 * np.pi * turns).astype(np.float32, copy=False)
+    values = np.empty(radians.shape, np.complex64)
+    values.real, values.imag = np.cos(radians), np.sin(radians)
+    return values
+
+
+def wrapped(turns: ArrayLike) -> Floats:
+    """The same angle from -0.5 to 0.5 turns."""
+    return np.add(turns, 0.5) % 1 - 0.5
 
 
 def hann(length: int) -> Floats:
@@ -80,7 +101,7 @@ def hann(length: int) -> Floats:
 
 
 def power(values: Complexes) -> Floats:
-    return values.real**2 + values.imag**2
+    return np.abs(values) ** 2
 
 
 def order_spectrum(x: ArrayLike, turns: ArrayLike, *, window_turns: int = 16) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axlebox.arrays import Complexes, Floats
+from axlebox.jit import formula
 
 _RAIL_BENDING = 6.5e6  # N·m², a 60 kg rail
 _RAIL_MASS = 60.4  # kg/m
@@ -12,23 +12,24 @@ _SEAT_SPACING = 0.6
 
 
 class Seat(NamedTuple):
-    """What carries the rail: a pad on a sleeper on a bed. Each may be an array that broadcasts with frequency."""
+    """What carries the rail: a pad on a sleeper on a bed."""
 
-    pad_stiffness: Floats
-    pad_damping: Floats
-    sleeper_mass: Floats
-    bed_stiffness: Floats
-    bed_damping: Floats
+    pad_stiffness: float
+    pad_damping: float
+    sleeper_mass: float
+    bed_stiffness: float
+    bed_damping: float
 
 
-def rail_receptance(frequency_hz: Floats, seat: Seat) -> Complexes:
+@formula
+def rail_receptance(frequency_hz: float, seat: Seat) -> complex:
     """Deflection for each newton [m/N] of an endless Euler beam under a point load: 1 / (8·EI·β³)."""
     omega = 2 * np.pi * frequency_hz
-    pad = seat.pad_stiffness + 1j * omega * seat.pad_damping
-    below = seat.bed_stiffness - seat.sleeper_mass * omega**2 + 1j * omega * seat.bed_damping
-    foundation = pad * below / (pad + below) / _SEAT_SPACING - _RAIL_MASS * omega**2
-    beta_squared = np.sqrt(foundation / (4 * _RAIL_BENDING))
-    return np.asarray(1 / (8 * _RAIL_BENDING * beta_squared * np.sqrt(beta_squared)), complex)
+    pad = seat.pad_stiffness + 1j * (omega * seat.pad_damping)
+    below = seat.bed_stiffness - seat.sleeper_mass * omega**2 + 1j * (omega * seat.bed_damping)
+    foundation = pad * below * _inverse((pad + below) * _SEAT_SPACING) - _RAIL_MASS * omega**2
+    beta_squared = _root(foundation * (0.25 / _RAIL_BENDING))
+    return _inverse(8 * _RAIL_BENDING * beta_squared * _root(beta_squared))
 
 
 def contact_stiffness(wheel_load: float, radius: float) -> float:
@@ -40,10 +41,24 @@ def contact_stiffness(wheel_load: float, radius: float) -> float:
     return float(1.5 * wheel_load ** (1 / 3) / (3.86e-8 * radius**-0.115))
 
 
-def axle_motion(wheel_stiffness: Complexes, receptance: Complexes, contact: float) -> Complexes:
+@formula
+def axle_motion(wheel_stiffness: complex, receptance: complex, contact: float) -> complex:
     """Motion of the axle over the roughness that drives it.
 
     `wheel_stiffness` [N/m] is the force that moves the wheel a metre: -mω² for a bare mass. The ratio is 1 at
     low frequency, peaks where the wheel bounces on the track (the P2 resonance), and falls above it.
     """
-    return 1 / (1 + wheel_stiffness * (receptance + 1 / contact))
+    return _inverse(1 + wheel_stiffness * (receptance + 1 / contact))
+
+
+# Numba's own complex quotient and root branch, so a loop over them does not vectorise.
+@formula
+def _inverse(value: complex) -> complex:
+    return value.conjugate() * (1 / (value.real**2 + value.imag**2))
+
+
+@formula
+def _root(value: complex) -> complex:
+    """For the upper half-plane, where damping puts a stiffness."""
+    size = np.sqrt(value.real**2 + value.imag**2)
+    return np.sqrt(abs(size + value.real) / 2) + 1j * np.sqrt(abs(size - value.real) / 2)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, ndimage
 
 from axlebox.arrays import Bools, Complexes, Floats
-from axlebox.dsp.orders import power
+from axlebox.dsp.orders import phasors, power
+from axlebox.dsp.smoothing import moving_mean
 
-_LOCAL_TURNS = 11
+_LOCAL_TURNS, _LOCAL_ORDERS = 11, 3
+_BURST_ORDERS = 13
 _NEAR_LINES = 10
 
 
@@ -28,21 +29,22 @@ def robust_average(rows: Complexes, trust: Bools, merit: Floats) -> Average:
     (n_rows, n_orders) is false where a value must not count, and `merit` (n_rows,) scales each row's weight.
     An order with no trusted row has infinite noise.
     """
-    counted, prior = trust.astype(np.float32), (trust * merit[:, None]).astype(np.float32)
-    coverage = ndimage.uniform_filter(counted, (_LOCAL_TURNS, 3)) + np.float32(1e-3)
+    counted = trust.astype(np.float32)
+    prior, coverage = counted * merit[:, None].astype(np.float32), _nearby_mean(counted) + np.float32(1e-3)
     weight = np.broadcast_to(prior / (prior.sum(axis=0) + np.float32(1e-20)), rows.shape)
     for _ in range(2):
-        mean = (weight * rows).sum(axis=1)
-        scatter = power(rows - mean[:, None]) * counted
-        usual = (weight * scatter).sum(axis=1, keepdims=True) + np.float32(1e-20)
-        loudness = scatter / usual
-        nearby = ndimage.uniform_filter(loudness, (1, _LOCAL_TURNS, 3)) / coverage
-        burst = ndimage.uniform_filter1d(loudness, 13, axis=2)
-        weight = prior / (np.maximum(nearby, burst / 1.5) + np.float32(0.3))
+        loudness = power(rows - (weight * rows).sum(axis=1, keepdims=True)) * counted
+        loudness /= (weight * loudness).sum(axis=1, keepdims=True) + np.float32(1e-20)
+        burst = moving_mean(loudness, _BURST_ORDERS)
+        weight = prior / (np.maximum(_nearby_mean(loudness) / coverage, burst / 1.5) + np.float32(0.3))
         weight /= weight.sum(axis=1, keepdims=True) + np.float32(1e-20)
     mean = (weight * rows).sum(axis=1)
     # The noise in the mean is the scatter's spectrum at the order itself, which its nearest lines stand in for.
-    lines = power(fft.fft(weight * (rows - mean[:, None]), axis=1))
-    near = min(_NEAR_LINES, rows.shape[1] // 5)
-    noise = (lines[:, 1 : near + 1].mean(axis=1) + lines[:, -near:].mean(axis=1)) / 2
+    near = np.arange(1, min(_NEAR_LINES, len(trust) // 5) + 1)
+    waves = phasors(np.outer([near, -near], np.arange(len(trust)) / len(trust)))
+    noise = power(waves @ (weight * (rows - mean[:, None]))).mean(axis=1)
     return Average(mean, np.where(trust.sum(axis=0) >= 10, noise + 1e-12, np.inf), weight)
+
+
+def _nearby_mean(values: Floats) -> Floats:
+    return moving_mean(moving_mean(values, _LOCAL_TURNS, axis=-2), _LOCAL_ORDERS)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg, ndimage
 
 from axlebox.arrays import Floats
@@ -15,6 +16,8 @@ from axlebox.dsp.orders import AngleGrid
 from axlebox.dsp.rotation.angle import Angle
 
 STEP = 0.04
+"""The width of a bin of frequency or of order, in natural-log units."""
+
 FREQUENCY_HZ = 14 * np.exp(STEP * np.arange(96))
 _ORDERS = 2.3 * np.exp(STEP * np.arange(100))
 _LINE_VARIANCE = 2.8  # Of the log of one periodogram line, counting its overlap with its neighbours.
@@ -24,89 +27,109 @@ _WIDEST_BUMP = 11
 _USUAL_SLOPE = -3.3
 
 
-def smooth_kernel(n_bins: int, size: float, length: float) -> Floats:
+def smooth_covariance(n_bins: int, size: float, length: float) -> Floats:
     """Matérn 3/2 covariance between logarithmic bins; `length` is in natural-log units."""
     apart = np.sqrt(3) * STEP / length * np.arange(n_bins)
     return linalg.toeplitz(size**2 * (1 + apart) * np.exp(-apart))
 
 
+def leading_shapes(covariance: Floats, n_shapes: int) -> Floats:
+    """The (n_bins, n_shapes) that, each times a standard normal, come nearest to this covariance."""
+    variances, shapes = np.linalg.eigh(covariance)
+    return (shapes * np.sign(shapes[0]) * np.sqrt(np.abs(variances)))[:, -n_shapes:].copy()
+
+
 _LOG_ORDER = np.log(_ORDERS / 15)
-_ROUGHNESS = 30.0**2 + 0.6**2 * np.outer(_LOG_ORDER, _LOG_ORDER) + smooth_kernel(len(_ORDERS), 0.8, 2.0)
+# Any level, nearly any slope, and slow bends. The shapes left out are far smaller than the ripple.
+_ROUGHNESS = leading_shapes(
+    30.0**2 + 0.6**2 * np.outer(_LOG_ORDER, _LOG_ORDER) + smooth_covariance(len(_ORDERS), 0.8, 2.0), 20
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """Mean log power of displacement in cells of frequency by order, and each cell's weight."""
+    """Log power of displacement, in cells of frequency by order.
 
-    level: Floats
+    `weight` (n_frequencies, n_orders) is each cell's inverse variance. `by_frequency` and `by_order`
+    (n_modes, n_bins) are the weighted sums of the cells along the other axis, which is all that a fit needs.
+    """
+
     weight: Floats
+    by_frequency: Floats
+    by_order: Floats
 
     @classmethod
-    def measure(cls, grid: AngleGrid, angle: Angle, merit: Floats, highest_hz: float) -> list[Self]:
-        """One background for each signal of `grid`. `merit` (n_turns - 1,) is each row's weight, up to 1."""
-        rates = angle.rate_at(np.arange(grid.n_turns + 1.0))
+    def measure(cls, modes: AngleGrid, angle: Angle, merit: Floats, highest_hz: float) -> Self:
+        """`merit` (n_turns - 1,) is each row's weight, up to 1."""
+        rates = angle.rate_at(np.arange(modes.n_turns + 1.0))
         steady = np.median(np.abs(np.log(rates[8:] / rates[:-8]))) < 1.5 * STEP
         unbroken = ndimage.minimum_filter1d(merit > 0, 7).sum() > (merit > 0).sum() / 2
         window = 8 if steady and unbroken else 4
-        orders, squared = grid.spectra(window)
+        orders, squared = modes.spectra(window, up_to_order=_ORDERS[-1])
         starts = np.arange(squared.shape[1]) * (window // 2)
         smear = np.abs(np.log(rates[starts + window] / rates[starts])) / STEP
-        trust = np.array([merit[start : start + window - 1].min() for start in starts]) / (
-            1 + (smear / 3) ** 2
-        )
+        trust = sliding_window_view(merit, window - 1)[starts].min(axis=1) / (1 + (smear / 3) ** 2)
         # A Hann window confines each of the wheel's lines to three bins.
-        between = np.isin(np.arange(len(orders)) % window, range(2, window - 1))
-        between &= (orders >= _ORDERS[0]) & (orders <= _ORDERS[-1])
-        frequency = rates[starts + window // 2, None] * orders[between]
-        row = np.rint(np.log(frequency / FREQUENCY_HZ[0]) / STEP).astype(int)
-        inside = (row >= 0) & (row < len(FREQUENCY_HZ)) & (frequency < highest_hz)
-        column = np.rint(np.log(orders[between] / _ORDERS[0]) / STEP).astype(int)
-        cell = (row * len(_ORDERS) + column)[inside]
-        counts = (inside * trust[:, None])[inside]
-        shape = len(FREQUENCY_HZ), len(_ORDERS)
-        count = np.bincount(cell, counts, shape[0] * shape[1]).reshape(shape)
-        shape_of_law = 4 * np.log(frequency) + _USUAL_SLOPE * np.log(orders[between])
-        weight = count / (_LINE_VARIANCE + _CELL_VARIANCE * count)
-        backgrounds = []
-        for lines in squared:
-            level = (np.log(lines[:, between] + np.float32(1e-30)) - shape_of_law)[inside]
-            total = np.bincount(cell, counts * level, count.size).reshape(shape)
-            backgrounds.append(cls(total / np.maximum(count, 1e-9), weight))
-        return backgrounds
+        between = np.flatnonzero(((np.arange(len(orders)) + 1) % window > 2) & (orders >= _ORDERS[0]))
+        log_order = np.log(orders[between])
+        log_hz = np.log(rates[starts + window // 2, None]) + log_order
+        row = np.rint((log_hz - np.log(FREQUENCY_HZ[0])) / STEP).astype(int)
+        column = np.rint((log_order - np.log(_ORDERS[0])) / STEP).astype(int)
+        counts = trust[:, None] * ((row >= 0) & (row < len(FREQUENCY_HZ)) & (log_hz < np.log(highest_hz)))
+        cell = (row.clip(0, len(FREQUENCY_HZ) - 1) * len(_ORDERS) + column).ravel()
 
-    def evidence(self, ripple: Floats) -> tuple[Floats, Floats]:
-        """A and b such that log-power response h has misfit h·A·h - 2·b·h, whatever the roughness.
+        def summed(values: Floats) -> np.ndarray:
+            totals = np.bincount(cell, values.ravel(), len(FREQUENCY_HZ) * len(_ORDERS))
+            return totals.reshape(len(FREQUENCY_HZ), -1)
 
-        `ripple` is how far the roughness may leave its smooth curve in each bin of order.
+        count = summed(counts)
+        certainty = 1 / (_LINE_VARIANCE + _CELL_VARIANCE * count)
+        levels = np.log(squared[..., between] + np.float32(1e-30)) - (4 * log_hz + _USUAL_SLOPE * log_order)
+        weighted = np.array([summed(counts * level) for level in levels]) * certainty
+        return cls(count * certainty, weighted.sum(axis=2), weighted.sum(axis=1))
+
+    def evidence(self, response: Floats | None = None) -> tuple[Floats, Floats]:
+        """A and b of each mode, such that a log-power response h has misfit h·A·h - 2·b·h, whatever the roughness.
+
+        An earlier estimate of the `response` (n_modes, n_frequencies) tells corrugation from resonance.
         """
-        explained = self.weight @ self._roughness_covariance(ripple)
-        weighted = self.weight * self.level
-        matrix = np.diag(self.weight.sum(axis=1)) - explained @ self.weight.T
-        return matrix, weighted.sum(axis=1) - explained @ weighted.sum(axis=0)
+        seen = self.weight.sum(axis=0) + 1e-6
+        ripple = self._suspect_ripple(seen) if response is None else self._ripple(seen, response)
+        # The roughness is smooth shapes plus an independent ripple, so its posterior is low rank plus diagonal.
+        left = 1 / (1 + ripple**2 * seen)
+        shapes = left[..., None] * _ROUGHNESS
+        felt = self.weight @ shapes
+        by_shapes = felt @ np.linalg.inv(_shape_precision(seen * left))
+        by_ripple = self.weight * (ripple**2 * left)[:, None]
+        matrix = np.diag(self.weight.sum(axis=1)) - by_ripple @ self.weight.T - by_shapes @ felt.mT
+        explained = np.matvec(by_ripple, self.by_order) + np.matvec(
+            by_shapes, np.vecmat(self.by_order, shapes)
+        )
+        return matrix, self.by_frequency - explained
 
-    def ripple(self, response: Floats | None = None) -> Floats:
-        """Widen the ripple where the roughness, given a log-power `response`, stands above its smooth curve.
-
-        With no response yet, every narrow bump is suspect. A resonance still shows by the step that follows it.
-        """
-        ripple = np.full(len(_ORDERS), _RIPPLE)
-        seen = self.weight.sum(axis=0)
-        level = self.level if response is None else self.level - response[:, None]
-        roughness = (self.weight * level).sum(axis=0) / np.maximum(seen, 1e-9)
-        noise = 1 / np.maximum(seen, 1e-6)
-        if response is None:
-            filled = (
-                np.interp(_LOG_ORDER, _LOG_ORDER[seen > 0], roughness[seen > 0]) if seen.any() else roughness
-            )
-            return ripple + 2 * np.maximum(filled - ndimage.grey_opening(filled, _WIDEST_BUMP) - 0.7, 0)
+    def _ripple(self, seen: Floats, response: Floats) -> Floats:
+        """How far the roughness may leave its smooth curve in each bin: far, where it stands above that curve."""
+        roughness = (self.by_order - response @ self.weight) / seen
+        margin = 2 * np.sqrt(1 / seen + _RIPPLE**2)
+        ripple = np.full(roughness.shape, _RIPPLE)
         for _ in range(3):
-            smooth = _ROUGHNESS @ np.linalg.solve(_ROUGHNESS + np.diag(noise + ripple**2), roughness)
-            excess = np.maximum(roughness - smooth - 2 * np.sqrt(noise + _RIPPLE**2), 0)
+            precision = 1 / (1 / seen + ripple**2)
+            sizes = np.linalg.solve(
+                _shape_precision(precision), (precision * roughness @ _ROUGHNESS)[..., None]
+            )
+            excess = np.maximum(roughness - sizes[..., 0] @ _ROUGHNESS.T - margin, 0)
             ripple = _RIPPLE + 3 * np.maximum(excess, 0.4 * ndimage.maximum_filter1d(excess, 3))
         return ripple
 
-    def _roughness_covariance(self, ripple: Floats) -> Floats:
-        root = np.sqrt(self.weight.sum(axis=0) + 1e-6)
-        scaled = (_ROUGHNESS + np.diag(ripple**2)) * np.outer(root, root)
-        identity = np.eye(len(root))
-        return (identity - np.linalg.inv(identity + scaled)) / np.outer(root, root)
+    def _suspect_ripple(self, seen: Floats) -> Floats:
+        """With no response yet, every narrow bump is suspect. A resonance still shows by the step that follows it."""
+        known = seen > 1e-6
+        roughness = self.by_order / seen
+        if known.any():
+            roughness = np.array([np.interp(_LOG_ORDER, _LOG_ORDER[known], one[known]) for one in roughness])
+        bumps = roughness - ndimage.grey_opening(roughness, (1, _WIDEST_BUMP))
+        return _RIPPLE + 2 * np.maximum(bumps - 0.7, 0)
+
+
+def _shape_precision(bin_precision: Floats) -> Floats:
+    return np.eye(_ROUGHNESS.shape[1]) + (_ROUGHNESS.T * bin_precision[:, None]) @ _ROUGHNESS

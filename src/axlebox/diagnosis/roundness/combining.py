@@ -7,11 +7,10 @@ from scipy import fft
 
 from axlebox.arrays import Complexes, Floats
 from axlebox.diagnosis.roundness.flats import FoundFlat
-from axlebox.diagnosis.roundness.gauge import Reading
-from axlebox.dsp.orders import power
+from axlebox.diagnosis.roundness.reading import Reading
+from axlebox.dsp.orders import phasors, power
 
 _PLACES = 2048
-_SAME_FLAT_TURNS = 0.025
 
 
 def combine(readings: list[Reading]) -> Reading:
@@ -64,9 +63,7 @@ def _aligned(reading: Reading, reference: Reading) -> Reading:
     shift = place / _PLACES
 
     def turned(orders: Complexes) -> Complexes:
-        return (orders.conj() if backwards else orders) * np.exp(
-            2j * np.pi * shift * np.arange(1, len(orders) + 1)
-        )
+        return (orders.conj() if backwards else orders) * phasors(shift * np.arange(1, len(orders) + 1))
 
     flats = tuple(
         flat._replace(
@@ -83,7 +80,7 @@ def _confirmed_flats(readings: list[Reading]) -> tuple[FoundFlat, ...]:
     for index, reading in enumerate(readings):
         for flat in reading.flats:
             for group in groups:
-                if abs((flat.turns - group[0][1].turns + 0.5) % 1 - 0.5) < _SAME_FLAT_TURNS:
+                if flat.is_at(group[0][1]):
                     group.append((index, flat))
                     break
             else:

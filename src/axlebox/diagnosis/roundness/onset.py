@@ -13,23 +13,20 @@ _POLYGON_UM, _FLAT_ORDERS = 15.0, 12
 
 def find_onset(rows: Complexes, trust: Bools) -> int:
     """The row from which a wheel is clearly worse to the end, or 0. `rows` is (n_wheels, n_rows, n_orders) [µm]."""
-    counted = (rows * trust)[:, ::-1]
-    count = np.cumsum(trust[::-1], axis=0)
-    total, total_power = np.cumsum(counted, axis=1), np.cumsum(power(counted), axis=1)
-    best, onset = 0.0, 0
-    length = _FEWEST_ROWS
-    while count[-1, 0] - count[min(length, len(count)) - 1, 0] >= _FEWEST_ROWS:
-        late, early = np.maximum(count[length - 1], 1), np.maximum(count[-1] - count[length - 1], 1)
-        after, before = total[:, length - 1] / late, (total[:, -1] - total[:, length - 1]) / early
-        scatter = total_power[:, length - 1] / late - power(after)
-        usual = (total_power[:, -1] - total_power[:, length - 1]) / early - power(before)
-        # So few rows may scatter little by chance.
-        noise = 1.5 * np.maximum(scatter, usual / 2) / late + 1e-9
-        sureness = power(after - before) / noise
-        grown = (sureness > _SURE) & (power(after) > _GROWTH * power(before)) & (late >= _FEWEST_ROWS)
-        polygon = (grown & (sureness > 4 * _SURE) & (np.abs(after) > _POLYGON_UM)).any()
-        score = float(sureness[grown].sum())
-        if (polygon or grown.sum(axis=1).max() >= _FLAT_ORDERS) and score > best:
-            best, onset = score, len(count) - length
-        length += length // 4
-    return onset
+    lengths = [_FEWEST_ROWS]
+    while trust[: -lengths[-1], 0].sum() >= _FEWEST_ROWS:
+        lengths.append(lengths[-1] + lengths[-1] // 4)
+    onsets = len(trust) - np.array(lengths[:-1], int)
+    is_late = np.arange(len(trust)) >= onsets[:, None]
+    parts, counted = np.concatenate([is_late, ~is_late]).astype(np.float32), rows * trust
+    count = np.maximum(parts @ trust.astype(np.float32), 1)
+    mean = (parts @ counted.view(np.float32)).view(np.complex64) * (1 / count)
+    scatter, usual = np.split(parts @ power(counted) / count - power(mean), 2, axis=1)
+    (after, before), late = np.split(mean, 2, axis=1), count[: len(onsets)]
+    # So few rows may scatter little by chance.
+    sureness = power(after - before) / (1.5 * np.maximum(scatter, usual / 2) / late + 1e-9)
+    grown = (sureness > _SURE) & (power(after) > _GROWTH * power(before)) & (late >= _FEWEST_ROWS)
+    polygon = (grown & (sureness > 4 * _SURE) & (np.abs(after) > _POLYGON_UM)).any(axis=(0, 2))
+    flat = grown.sum(axis=2).max(axis=0) >= _FLAT_ORDERS
+    score = (sureness * grown).sum(axis=(0, 2)) * (polygon | flat)
+    return int(onsets[score.argmax()]) if score.any() else 0

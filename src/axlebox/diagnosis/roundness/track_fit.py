@@ -4,13 +4,14 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from axlebox.arrays import Floats
-from axlebox.diagnosis.roundness.background import FREQUENCY_HZ, Background, smooth_kernel
-from axlebox.diagnosis.roundness.track_model import TrackModel, candidates
+from axlebox.diagnosis.roundness.background import FREQUENCY_HZ, Background, leading_shapes, smooth_covariance
+from axlebox.diagnosis.roundness.track_model import TrackModel
 
 _N_STARTS = 4
+_N_CORRECTIONS = 40
 # How far the log power may be off the model at these frequencies, and over how wide a band.
 # Well below the resonance any wheelset follows the rail, but above it a real axle bends.
 _DOUBT_HZ = (14, 40, 70, 250, 600)
@@ -18,6 +19,8 @@ _DOUBTS = {
     "rigid": ((0.03, 0.1, 0.14, 0.17, 0.4), 0.35),
     "bending": ((0.05, 0.25, 0.9, 1.1, 1.3), 0.22),
 }
+_NUDGE = 1e-4
+_STEP_SHARES = np.array([1, 0.4, 0.1, 0])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,77 +39,68 @@ class Fit:
         return self.unknowns[chosen] + np.matvec(roots[chosen], rng.normal(size=self.unknowns[chosen].shape))
 
 
-def fit_track(backgrounds: list[Background], model: TrackModel) -> Fit:
+def fit_track(background: Background, model: TrackModel) -> Fit:
     """Alternate between fitting the track, and finding the corrugation that the fit must not follow."""
-    drawn, drawn_responses = candidates(model)
-    misfit = Misfit(*_evidence(backgrounds, None), "rigid")
-    starts = drawn[np.argsort(misfit(drawn_responses) + (drawn**2).sum(axis=1))[:_N_STARTS]]
+    drawn, drawn_responses = model.candidates
+    misfit = Misfit(*background.evidence(), "rigid")
+    starts = drawn[np.argsort(misfit(drawn_responses) + _prior_cost(drawn))[:_N_STARTS]]
     fit = _descend(misfit, model, starts)
     for _ in range(2):
-        response = model.log_power(fit.unknowns[0])
-        evidence = _evidence(backgrounds, fit.misfit.corrected(response))
-        misfit = min(
-            (Misfit(*evidence, doubt) for doubt in _DOUBTS), key=lambda misfit: float(misfit(response))
-        )
+        response = model.log_power(fit.unknowns[:1])
+        evidence = background.evidence((response + fit.misfit.correction(response))[:, 0])
+        misfit = min((Misfit(*evidence, doubt) for doubt in _DOUBTS), key=lambda misfit: misfit(response)[0])
         fit = _descend(misfit, model, fit.unknowns)
     return fit
 
 
 class Misfit:
-    """The cost of log-power responses (..., n_modes, n_frequencies), with the best smooth correction allowed for."""
+    """The cost of log-power responses (n_modes, n_tracks, n_frequencies), with the best correction allowed for."""
 
     def __init__(self, matrix: Floats, vector: Floats, doubt: str) -> None:
         # Both modes feel the same two rails, so their doubts about the roughness are one doubt.
-        self._matrix, self._vector = matrix / len(matrix), vector / len(matrix)
-        prior = _correction_root(doubt)
-        lower = np.linalg.cholesky(np.eye(len(prior)) + prior.T @ self._matrix @ prior)
-        self._root = np.array(
-            [linalg.solve_triangular(one, prior.T, lower=True, check_finite=False).T for one in lower]
-        )
-        absorbed, reach = self._matrix @ self._root, np.vecmat(self._vector, self._root)
-        self.matrix = self._matrix - absorbed @ absorbed.mT
-        self.vector = self._vector - np.matvec(absorbed, reach)
-        self._offset = 2 * np.log(np.linalg.diagonal(lower)).sum() - (reach**2).sum()
+        matrix, vector = matrix / len(matrix), vector[:, None] / len(matrix)
+        shapes = _correction_shapes(doubt)
+        felt = shapes @ matrix
+        lower = np.linalg.cholesky(np.eye(len(shapes)) + felt @ shapes.T)
+        inverse = np.array([lapack.dtrtri(one.T)[0].T for one in lower])
+        # These shapes' sizes are independent and of unit variance, given the background.
+        self._shapes, self._absorbed = inverse @ shapes, inverse @ felt
+        self._reach = vector @ self._shapes.mT
+        self.matrix = matrix - self._absorbed.mT @ self._absorbed
+        self.vector = vector - self._reach @ self._absorbed
+        self._offset = 2 * np.log(np.linalg.diagonal(lower)).sum() - (self._reach**2).sum()
 
     def __call__(self, responses: Floats) -> Floats:
-        return ((_apply(self.matrix, responses) - 2 * self.vector) * responses).sum(
-            axis=(-2, -1)
-        ) + self._offset
+        pulled = responses @ self.matrix.astype(responses.dtype, copy=False)
+        pulled -= (2 * self.vector).astype(responses.dtype)
+        return np.vecdot(pulled, responses).sum(axis=0) + self._offset
 
-    def corrected(self, responses: Floats) -> Floats:
-        return responses + _apply(
-            self._root, _apply(self._root.mT, self._vector - _apply(self._matrix, responses))
-        )
+    def correction(self, responses: Floats) -> Floats:
+        return (self._reach - responses @ self._absorbed.mT) @ self._shapes
 
     def draw_corrections(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        shared, own = (
-            rng.normal(size=(n_draws, 1, len(FREQUENCY_HZ))),
-            rng.normal(size=(n_draws, *self.vector.shape)),
-        )
-        return _apply(self._root, 0.8 * shared + 0.6 * own)
-
-
-def _evidence(backgrounds: list[Background], responses: Floats | None) -> tuple[Floats, Floats]:
-    parts = [
-        one.evidence(one.ripple(None if responses is None else responses[mode]))
-        for mode, one in enumerate(backgrounds)
-    ]
-    return np.array([matrix for matrix, _ in parts]), np.array([vector for _, vector in parts])
+        shared, *own = rng.normal(size=(1 + len(self._shapes), n_draws, _N_CORRECTIONS))
+        return (0.8 * shared + 0.6 * np.array(own)) @ self._shapes
 
 
 def _descend(misfit: Misfit, model: TrackModel, starts: Floats) -> Fit:
     """Gauss-Newton from all starts at once."""
-    identity, each = np.eye(starts.shape[1]), np.arange(len(starts))
-    nudges, unknowns = 1e-4 * np.vstack([np.zeros(len(identity)), identity]), starts
+    (n_starts, n_unknowns), unknowns = starts.shape, starts
+    identity, each = np.eye(n_unknowns), np.arange(n_starts)
+    nudges = _NUDGE * np.eye(1 + n_unknowns, n_unknowns, -1)
     for _ in range(5):
-        near = model.log_power(unknowns[:, None] + nudges)
-        slopes = (near[:, 1:] - near[:, :1]) / 1e-4
-        flat = slopes.reshape(*slopes.shape[:2], -1)
-        curvature = flat @ _apply(misfit.matrix, slopes).reshape(flat.shape).mT + identity
-        pull = (misfit.vector - _apply(misfit.matrix, near[:, 0])).reshape(len(starts), -1)
-        step = np.linalg.solve(curvature, (np.matvec(flat, pull) - unknowns)[..., None]).mT
-        tried = unknowns[:, None] + np.clip(step, -2, 2) * np.array([1, 0.4, 0.1, 0])[:, None]
-        costs = misfit(model.log_power(tried)) + (tried**2).sum(axis=-1)
+        near = model.log_power((unknowns[:, None] + nudges).reshape(-1, n_unknowns))
+        pulled = (near @ misfit.matrix - misfit.vector).reshape(len(near), n_starts, len(nudges), -1)
+        near = near.reshape(pulled.shape)
+        slopes = (near[:, :, 1:] - near[:, :, :1]) / _NUDGE
+        # Each slope against the residual, and against the residual after each nudge.
+        products = (slopes @ pulled.mT).sum(axis=0)
+        curvature = (products[..., 1:] - products[..., :1]) / _NUDGE + identity
+        step = -np.linalg.solve(curvature, products[..., :1] + unknowns[..., None]).mT
+        tried = unknowns[:, None] + step.clip(-2, 2) * _STEP_SHARES
+        costs = misfit(model.log_power(tried.reshape(-1, n_unknowns))).reshape(n_starts, -1) + _prior_cost(
+            tried
+        )
         unknowns, cost = tried[each, costs.argmin(axis=1)], costs.min(axis=1)
         if (costs[:, -1] - cost).max() < 0.5:
             break
@@ -114,15 +108,13 @@ def _descend(misfit: Misfit, model: TrackModel, starts: Floats) -> Fit:
     return Fit(misfit, unknowns[order], cost[order], curvature[order])
 
 
+def _prior_cost(unknowns: Floats) -> Floats:
+    return np.vecdot(unknowns, unknowns)
+
+
 @functools.cache
-def _correction_root(doubt: str) -> Floats:
+def _correction_shapes(doubt: str) -> Floats:
     sizes, width = _DOUBTS[doubt]
     size = np.interp(np.log(FREQUENCY_HZ), np.log(_DOUBT_HZ), sizes)
-    return np.linalg.cholesky(smooth_kernel(len(FREQUENCY_HZ), 1.0, width)) * size[:, None]
-
-
-def _apply(matrices: Floats, vectors: Floats) -> Floats:
-    """Each mode's matrix on its vectors (..., n_modes, n), as one product a mode."""
-    by_mode = vectors.swapaxes(-2, 0)
-    products = by_mode.reshape(len(by_mode), -1, by_mode.shape[-1]) @ matrices.mT
-    return products.reshape(by_mode.shape).swapaxes(0, -2)
+    covariance = smooth_covariance(len(FREQUENCY_HZ), 1.0, width) * np.outer(size, size)
+    return leading_shapes(covariance, _N_CORRECTIONS).T.copy()

@@ -1,13 +1,13 @@
 """The physical model that is fitted to a recording: a rigid wheelset on pads, sleepers and a bed."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
 from axlebox.arrays import Complexes, Floats
 from axlebox.diagnosis.roundness.background import FREQUENCY_HZ
 from axlebox.dsp.orders import power
+from axlebox.jit import kernel
 from axlebox.mechanics.axle_response import Seat, axle_motion, contact_stiffness, rail_receptance
 from axlebox.vehicle.description import Wheelset
 
@@ -25,51 +25,87 @@ _MEDIAN, _SPREAD = np.array(list(_UNKNOWNS.values())).T
 _N_CANDIDATES = 1000
 
 
-def _values(unknowns: Floats) -> list[Floats]:
-    values = _MEDIAN * np.exp(_SPREAD * unknowns)
-    return [values[..., index, None] for index in range(len(_UNKNOWNS))]
-
-
-@dataclass(frozen=True)
 class TrackModel:
-    """Unknowns are (..., 7), in standard deviations from their medians."""
+    """Unknowns are (n_tracks, 7), in standard deviations from their medians.
 
-    wheelset: Wheelset
-    n_boxes: int
+    With two boxes the modes are bounce and roll. With one, the mode is the box's response to its own wheel.
+    """
 
-    def bounce_and_roll(self, unknowns: Floats, frequency_hz: Floats) -> tuple[Complexes, Complexes]:
-        wheelset, omega = self.wheelset, 2 * np.pi * frequency_hz
-        *seat, heavier, wider = _values(unknowns)
-        receptance = rail_receptance(frequency_hz, Seat(*seat))
-        contact = contact_stiffness(wheelset.axle_load / 2, wheelset.diameter_mm / 2e3)
-        spring = (
-            wheelset.primary_vertical_stiffness * (1 + 0.2j) + 1j * omega * wheelset.primary_vertical_damping
+    def __init__(self, wheelset: Wheelset, n_boxes: int) -> None:
+        self._wheelset, self._n_boxes = wheelset, n_boxes
+        self._usual_frame = self._frame_stiffness(FREQUENCY_HZ)
+
+    def bounce_and_roll(self, unknowns: Floats, frequency_hz: Floats = FREQUENCY_HZ) -> Complexes:
+        """Box motion over roughness, (2, n_tracks, n_frequencies)."""
+        wheelset = self._wheelset
+        motion = np.empty((2, len(unknowns), len(frequency_hz)), complex)
+        _bounce_and_roll(
+            _values(unknowns),
+            frequency_hz,
+            self._usual_frame if frequency_hz is FREQUENCY_HZ else self._frame_stiffness(frequency_hz),
+            contact_stiffness(wheelset.axle_load / 2, wheelset.diameter_mm / 2e3),
+            wheelset.mass / 2,
+            2 * wheelset.roll_inertia / wheelset.contact_spacing**2,
+            wheelset.box_spacing / wheelset.contact_spacing,
+            *motion,
         )
-        frame = 1 / (1 / spring - 1 / (wheelset.frame_share_mass * omega**2))
-        lever = wheelset.box_spacing / wheelset.contact_spacing
-        bouncing = frame - heavier * wheelset.mass / 2 * omega**2
-        rolling = (
-            lever**2 * frame
-            - heavier * wider * 2 * wheelset.roll_inertia * (omega / wheelset.contact_spacing) ** 2
-        )
-        return axle_motion(bouncing, receptance, contact), lever * axle_motion(rolling, receptance, contact)
+        return motion
 
     def modes(self, unknowns: Floats, frequency_hz: Floats) -> Complexes:
-        bounce, roll = self.bounce_and_roll(unknowns, frequency_hz)
-        return np.stack([bounce, roll] if self.n_boxes == 2 else [(bounce + roll) / 2], axis=-2)
+        """(n_modes, n_tracks, n_frequencies)."""
+        motion = self.bounce_and_roll(unknowns, frequency_hz)
+        return motion if self._n_boxes == 2 else motion.mean(axis=0, keepdims=True)
 
     def log_power(self, unknowns: Floats) -> Floats:
-        """The background for unit roughness, (..., n_modes, n_frequencies). One box feels both modes' rails."""
-        powers = power(np.stack(self.bounce_and_roll(unknowns, FREQUENCY_HZ), axis=-2))
-        return np.log(powers if self.n_boxes == 2 else powers.sum(axis=-2, keepdims=True))
+        """The background for unit roughness, (n_modes, n_tracks, n_frequencies). One box feels both rails."""
+        powers = power(self.bounce_and_roll(unknowns))
+        return np.log(powers if self._n_boxes == 2 else powers.sum(axis=0, keepdims=True))
+
+    @functools.cached_property
+    def candidates(self) -> tuple[Floats, Floats]:
+        """Tracks drawn from the whole range, and the background of each, to start a fit from."""
+        unknowns = np.random.default_rng(0).normal(size=(_N_CANDIDATES, len(_UNKNOWNS)))
+        return unknowns, self.log_power(unknowns).astype(np.float32)
 
     @staticmethod
     def seat(unknowns: Floats) -> Seat:
-        return Seat(*_values(unknowns)[:5])
+        """Of one track."""
+        return Seat(*_values(unknowns)[:5].tolist())
+
+    def _frame_stiffness(self, frequency_hz: Floats) -> Complexes:
+        """The force that moves a box a metre against its spring and its share of the bogie frame."""
+        wheelset, omega = self._wheelset, 2 * np.pi * frequency_hz
+        spring = wheelset.primary_vertical_stiffness * (1 + 0.2j)
+        damper = 1j * omega * wheelset.primary_vertical_damping
+        return np.asarray(1 / (1 / (spring + damper) - 1 / (wheelset.frame_share_mass * omega**2)), complex)
 
 
-@functools.lru_cache(maxsize=8)
-def candidates(model: TrackModel) -> tuple[Floats, Floats]:
-    """Tracks drawn from the whole range, and the background of each, to start a fit from."""
-    unknowns = np.random.default_rng(0).normal(size=(_N_CANDIDATES, len(_UNKNOWNS)))
-    return unknowns, model.log_power(unknowns)
+track_model_of = functools.lru_cache(maxsize=8)(TrackModel)
+
+
+def _values(unknowns: Floats) -> Floats:
+    return _MEDIAN * np.exp(_SPREAD * unknowns)
+
+
+@kernel(fastmath=True)
+def _bounce_and_roll(
+    tracks: Floats,
+    frequency_hz: Floats,
+    frame: Complexes,
+    contact: float,
+    bouncing_mass: float,
+    rolling_mass: float,
+    lever: float,
+    bounces: Complexes,
+    rolls: Complexes,
+) -> None:
+    for index in range(len(tracks)):
+        track, bounce, roll = tracks[index], bounces[index], rolls[index]
+        seat = Seat(track[0], track[1], track[2], track[3], track[4])
+        heavier, wider = track[5], track[6]
+        for i in range(len(frequency_hz)):
+            receptance = rail_receptance(frequency_hz[i], seat)
+            inertia = heavier * (2 * np.pi * frequency_hz[i]) ** 2
+            rolling = lever**2 * frame[i] - inertia * wider * rolling_mass
+            bounce[i] = axle_motion(frame[i] - inertia * bouncing_mass, receptance, contact)
+            roll[i] = lever * axle_motion(rolling, receptance, contact)

@@ -12,7 +12,7 @@ import numpy as np
 from axlebox.arrays import Complexes, Floats
 from axlebox.diagnosis.roundness.background import FREQUENCY_HZ, STEP, Background
 from axlebox.diagnosis.roundness.track_fit import fit_track
-from axlebox.diagnosis.roundness.track_model import TrackModel
+from axlebox.diagnosis.roundness.track_model import track_model_of
 from axlebox.mechanics.axle_response import Seat
 from axlebox.vehicle.description import Wheelset
 
@@ -24,43 +24,47 @@ WIDE_HZ = FREQUENCY_HZ[0] * np.exp(STEP / 2 * np.arange(-140, 2 * len(FREQUENCY_
 
 @dataclass(frozen=True, eq=False)
 class TrackResponse:
-    """Box motion over roughness at `WIDE_HZ`, for each mode: the best fit, and (n_draws, ...) others as likely.
+    """Box motion over roughness at `WIDE_HZ`.
 
-    With two boxes the modes are bounce and roll. With one, the mode is the box's response to its own wheel.
-    `crosstalk` is its response to the other wheel over that, or zero where both boxes are measured.
+    Parameters
+    ----------
+    best : (n_modes, n_frequencies)
+    errors : (n_modes, n_draws, n_frequencies)
+        Complex logs of other responses as likely, over the best.
+    crosstalk : (n_frequencies,)
+        A lone box's response to the other wheel over that to its own. Zero where both boxes are measured.
     """
 
     best: Complexes
-    draws: Complexes
+    errors: Complexes
     crosstalk: Floats
     seat: Seat
 
-    @staticmethod
-    def bins(frequency_hz: Floats) -> Floats:
-        """Fractional index into `WIDE_HZ`."""
-        return np.clip(np.log(frequency_hz / WIDE_HZ[0]) * (2 / STEP), 0, len(WIDE_HZ) - 1.001)
 
-    def at(self, frequency_hz: Floats) -> Complexes:
-        bins = self.bins(frequency_hz)
-        below = bins.astype(int)
-        return self.best[:, below] + np.diff(self.best)[:, below] * (bins - below)
+def wide_bins(frequency_hz: Floats) -> Floats:
+    """Fractional index into `WIDE_HZ`."""
+    bins = np.log(frequency_hz / float(WIDE_HZ[0])) * (2 / STEP)
+    return bins.clip(0, len(WIDE_HZ) - 1.001)
 
 
-def identify_track(backgrounds: list[Background], wheelset: Wheelset) -> TrackResponse:
+def identify_track(background: Background, wheelset: Wheelset) -> TrackResponse:
     """Fit the response to the background of one box, or of the sum and difference of two."""
-    model = TrackModel(wheelset, len(backgrounds))
-    fit, rng = fit_track(backgrounds, model), np.random.default_rng(0)
+    n_boxes = len(background.by_order)
+    model = track_model_of(wheelset, n_boxes)
+    fit, rng = fit_track(background, model), np.random.default_rng(0)
     drawn = np.vstack([fit.unknowns[:1], fit.draw_unknowns(_N_DRAWS, rng)])
-    physical = model.log_power(drawn)
-    correction = fit.misfit.corrected(physical) - physical
-    correction[1:] += fit.misfit.draw_corrections(_N_DRAWS, rng) + _GAIN_DOUBT * rng.normal(
-        size=(_N_DRAWS, 1, 1)
-    )
-    logs = (correction.reshape(-1, len(FREQUENCY_HZ)) @ _minimum_phase().view(float)).view(complex)
-    response = model.modes(drawn, WIDE_HZ) * np.exp(logs.reshape(*correction.shape[:2], -1))
-    bounce, roll = model.bounce_and_roll(drawn[0], WIDE_HZ)
-    crosstalk = np.abs((bounce - roll) / (bounce + roll)) * (len(backgrounds) == 1)
-    return TrackResponse(response[0], response[1:], crosstalk, model.seat(drawn[0]))
+    correction = fit.misfit.correction(model.log_power(drawn))
+    correction[:, 1:] += fit.misfit.draw_corrections(_N_DRAWS, rng)
+    correction[:, 1:] += _GAIN_DOUBT * rng.normal(size=(_N_DRAWS, 1))
+    logs = (correction.astype(np.float32) @ _minimum_phase().view(np.float32)).view(np.complex64)
+    physical = model.modes(drawn, WIDE_HZ).astype(np.complex64)
+    ratio = physical[:, 1:] * (1 / physical[:, :1])
+    errors = logs[:, 1:] - logs[:, :1]
+    errors.real += np.log(np.abs(ratio))
+    errors.imag += np.arctan2(ratio.imag.copy(), ratio.real.copy())
+    bounce, roll = model.bounce_and_roll(drawn[:1], WIDE_HZ)[:, 0]
+    crosstalk = np.abs((bounce - roll) / (bounce + roll)) * (n_boxes == 1)
+    return TrackResponse(physical[:, 0] * np.exp(logs[:, 0]), errors, crosstalk, model.seat(drawn[0]))
 
 
 @functools.cache
@@ -69,4 +73,4 @@ def _minimum_phase() -> Complexes:
     amplitude = np.array([np.interp(WIDE_HZ, FREQUENCY_HZ, unit) for unit in np.eye(len(FREQUENCY_HZ))]) / 2
     index = np.arange(len(WIDE_HZ))
     apart = np.abs(index[:-1, None] + 0.5 - index) * (STEP / 2)
-    return amplitude - 1j / np.pi * np.diff(amplitude) @ np.log(np.tanh(apart / 2))
+    return (amplitude - 1j / np.pi * np.diff(amplitude) @ np.log(np.tanh(apart / 2))).astype(np.complex64)

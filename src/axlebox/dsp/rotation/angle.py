@@ -1,15 +1,16 @@
 """The wheel's angle as a smooth curve through time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import linalg, ndimage
 
 from axlebox.arrays import Floats
+from axlebox.dsp.smoothing import moving_mean
 from axlebox.jit import kernel
 
-_STEP_S = 0.1
+STEP_S = 0.1
 _THIRD_DIFFERENCE = np.array([-1.0, 3.0, -3.0, 1.0])
 # Change of angular acceleration in one step [turns/s²]: while coasting, and as first assumed.
 _QUIET_JERK, _FIRST_JERK = 2e-4, 1e-2
@@ -23,29 +24,30 @@ class Angle:
 
     @staticmethod
     def knots(duration_s: float) -> Floats:
-        return np.arange(int(duration_s / _STEP_S) + 2) * _STEP_S
+        return np.arange(int(duration_s / STEP_S) + 2) * STEP_S
 
     @classmethod
     def from_rate(cls, rotation_hz: Floats) -> Self:
         """Integrate a rate given at the knots."""
-        return cls(np.r_[0.0, np.cumsum(rotation_hz[1:] + rotation_hz[:-1]) * (_STEP_S / 2)])
+        return cls(np.cumulative_sum(rotation_hz[1:] + rotation_hz[:-1], include_initial=True) * (STEP_S / 2))
 
-    @property
+    @cached_property
     def times_s(self) -> Floats:
-        return np.arange(len(self.turns)) * _STEP_S
+        return np.arange(len(self.turns)) * STEP_S
 
-    @property
+    @cached_property
     def rotation_hz(self) -> Floats:
-        return np.gradient(self.turns, _STEP_S, edge_order=2)
+        return np.gradient(self.turns, STEP_S, edge_order=2)
 
     def sampled(self, n_times: int, rate_hz: float) -> Floats:
         """The angle at each sample. Halving the step first keeps a braking wheel true to order 200."""
-        bend = np.pad(np.diff(self.turns, 2), 1, mode="edge")
+        bend = np.diff(self.turns, 2).take(np.arange(-1, len(self.turns) - 1), mode="clip")
         halves = np.empty(2 * len(self.turns) - 1)
         halves[::2] = self.turns
         halves[1::2] = (self.turns[1:] + self.turns[:-1]) / 2 - (bend[1:] + bend[:-1]) / 16
-        turns = np.full(n_times, self.turns[-1])
-        _fill_between(halves, 2 / (_STEP_S * rate_hz), turns)
+        turns = np.empty(n_times)
+        turns[int(self.times_s[-1] * rate_hz) :] = self.turns[-1]
+        _fill_between(halves, 2 / (STEP_S * rate_hz), turns)
         return turns
 
     def time_of(self, turns: Floats) -> Floats:
@@ -61,27 +63,55 @@ class Angle:
         fitted again a few times: stiff where the wheel coasts, and loose where the driver acts.
         """
         n_knots = len(self.turns)
-        place = self.time_of(at_turns) / _STEP_S
+        place = self.time_of(at_turns) / STEP_S
         knot = np.minimum(place.astype(int), n_knots - 2)
         after = place - knot
-        pairs = ((knot, 1 - after), (knot + 1, after))
-        data = np.zeros((4, n_knots))
-        data[0] = sum(np.bincount(at, weights * share**2, n_knots) for at, share in pairs) + 1e-2
-        data[1] = np.bincount(knot, weights * after * (1 - after), n_knots)
-        pull = sum(np.bincount(at, weights * share * errors, n_knots) for at, share in pairs)
-        jerk = np.diff(self.turns, 3)
+        knots, shares = np.concatenate([knot, knot + 1]), np.array([1 - after, after])
+        diagonal = np.bincount(knots, (weights * shares**2).ravel(), n_knots) + 1e-2
+        beside = np.bincount(knot, weights * after * (1 - after), n_knots)
+        pull = np.bincount(knots, (weights * errors * shares).ravel(), n_knots)
+        jerk = _jerk(self.turns)
         variance = np.full(len(jerk), _FIRST_JERK**2)
         for _ in range(4):
-            stiffness = 1 / (variance * _STEP_S**4)
-            bands = data.copy()
-            for offset in range(4):
-                products = _THIRD_DIFFERENCE[offset:] * _THIRD_DIFFERENCE[: 4 - offset]
-                bands[offset, : n_knots - offset] += np.convolve(stiffness, products)
-            load = pull - np.convolve(stiffness * jerk, _THIRD_DIFFERENCE)
-            turns = self.turns + linalg.solveh_banded(bands, load, lower=True, check_finite=False)
-            found = ndimage.uniform_filter1d((np.diff(turns, 3) / _STEP_S**2) ** 2, 15)
-            variance = 8 * found + _QUIET_JERK**2
+            turns = self.turns + _least_jerk(diagonal, beside, pull, jerk, 1 / (variance * STEP_S**4))
+            variance = 8 * moving_mean((_jerk(turns) / STEP_S**2) ** 2, 15).clip(0) + np.float64(
+                _QUIET_JERK**2
+            )
         return Angle(np.maximum.accumulate(turns))
+
+    def turned_to(self, other: "Angle", at_turns: Floats) -> Floats:
+        """How far `other` is ahead when this angle reaches `at_turns`."""
+        return np.interp(at_turns, self.turns, other.turns) - at_turns
+
+
+def _jerk(turns: Floats) -> Floats:
+    return np.correlate(turns, _THIRD_DIFFERENCE)
+
+
+@kernel()
+def _least_jerk(diagonal: Floats, beside: Floats, pull: Floats, jerk: Floats, stiffness: Floats) -> Floats:
+    """The change x with the least x·A·x - 2·pull·x + Σ stiffness·(jerk + third difference of x)², A tridiagonal.
+
+    It eliminates within the band. LAPACK's banded solver makes a call for each column, and is ten times slower.
+    """
+    n = len(pull)
+    bands, x = np.zeros((n + 3, 4)), np.zeros(n + 3)
+    for i in range(n):
+        bands[i, 0], bands[i, 1], x[i] = diagonal[i], beside[i], pull[i]
+    for i in range(len(jerk)):
+        for j in range(4):
+            x[i + j] -= stiffness[i] * jerk[i] * _THIRD_DIFFERENCE[j]
+            for k in range(j, 4):
+                bands[i + j, k - j] += stiffness[i] * _THIRD_DIFFERENCE[j] * _THIRD_DIFFERENCE[k]
+    for i in range(n):
+        for j in range(1, 4):
+            factor = bands[i, j] / bands[i, 0]
+            x[i + j] -= factor * x[i]
+            for k in range(j, 4):
+                bands[i + j, k - j] -= factor * bands[i, k]
+    for i in range(n - 1, -1, -1):
+        x[i] = (x[i] - bands[i, 1] * x[i + 1] - bands[i, 2] * x[i + 2] - bands[i, 3] * x[i + 3]) / bands[i, 0]
+    return x[:n]
 
 
 @kernel(reorder=True)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
-from axlebox.arrays import Floats, Ints
+from axlebox.arrays import Floats
 from axlebox.dsp.orders import AngleGrid, hann, power
 from axlebox.dsp.rotation.angle import Angle
+from axlebox.dsp.rotation.viterbi import best_path
+from axlebox.dsp.smoothing import moving_mean
 from axlebox.jit import kernel
 
 _TALLEST_LINE = 8.0
@@ -72,18 +74,8 @@ def follow_comb(grid: AngleGrid, search: Search, allowed: Floats | None = None) 
     path, end_chirps = log_ratios[ratio_index], chirp_steps[chirp_index[[0, -1]]] * chirp_step
     to_end = (grid.n_turns + 1 - centres[-1]) / window
     ends = path[0] - end_chirps[0] / 2, path[-1] + end_chirps[1] * to_end
-    turns = np.r_[0, centres, grid.n_turns + 1]
-    return CombPath(turns, np.exp(np.r_[ends[0], path, ends[1]]), float(score[-1].max()))
-
-
-def best_path(score: Floats, slopes: Ints, step_cost: float, slope_cost: float) -> tuple[Ints, Ints]:
-    """Viterbi's path through `score` (n_steps, n_slopes, n_places), which it overwrites.
-
-    A state drifts by its slope before and after each step. Other moves cost in proportion to their size.
-    """
-    path = np.empty((2, len(score)), np.int64)
-    _viterbi(score, slopes.astype(np.int64), np.float32(step_cost), np.float32(slope_cost), path)
-    return path[0], path[1]
+    turns = np.concatenate([[0], centres, [grid.n_turns + 1]])
+    return CombPath(turns, np.exp(np.concatenate([ends[:1], path, ends[1:]])), float(score[-1].max()))
 
 
 def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats, first_repeat: int) -> Floats:
@@ -100,7 +92,7 @@ def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats, 
     )
     weights = np.exp(-((lags / 0.24) ** 2)) * (lags < 0.5)
     weights = (weights / np.sqrt((weights**2).sum(axis=0) + 1e-4)).astype(np.float32)
-    places = (np.minimum(lags, 0.499) * 2 * length).astype(np.float32)
+    places = (np.minimum(lags, 0.499) * 2 * length - 0.5).astype(np.float32)
     score = np.zeros((n_windows, len(chirps), len(periods)), np.float32)
     frames = np.empty((len(flat), n_windows, length), np.float32)
     for index, chirp in enumerate(chirps):
@@ -108,14 +100,12 @@ def _comb_scores(grid: AngleGrid, window: int, periods: Floats, chirps: Floats, 
         _dechirp(flat, sources.astype(np.float32), taper, frames)
         lines = power(fft.rfft(frames)[..., :n_lines])
         floor = lines.mean(axis=-1, keepdims=True) * 1e-3 + np.float32(1e-30)
-        level = np.exp(ndimage.uniform_filter1d(np.log(lines + floor), 8 * window, axis=-1))
+        level = np.exp(moving_mean(np.log(lines + floor), 8 * window))
         # The cap limits what one strong line, of gear mesh, sleepers or mains, can add.
         excess = np.minimum(lines / level, _TALLEST_LINE).sum(axis=0)
         excess -= excess.mean(axis=-1, keepdims=True)
-        excess *= (
-            _SCORE_PER_SIGMA * length / (np.sqrt(n_lines / 2) * (excess.std(axis=-1, keepdims=True) + 1e-9))
-        )
-        _sum_multiples(fft.irfft(excess, 2 * length), places, weights, index, score)
+        excess *= _SCORE_PER_SIGMA / np.sqrt(2 * np.vecdot(excess, excess)[:, None] + 1e-12)
+        _sum_multiples(fft.dct(excess, 3, length), places, weights, index, score)
     return score
 
 
@@ -144,41 +134,3 @@ def _sum_multiples(cepstra: Floats, places: Floats, weights: Floats, chirp: int,
                 after = places[multiple, period] - np.float32(cell)
                 value = cepstrum[cell] + after * (cepstrum[cell + np.uint32(1)] - cepstrum[cell])
                 out[period] += weights[multiple, period] * value
-
-
-@kernel()
-def _viterbi(score: Floats, slopes: Ints, step_cost: float, slope_cost: float, path: Ints) -> None:
-    n_steps, n_slopes, n_places = score.shape
-    reach = np.empty((n_slopes, n_places), np.float32)
-    for step in range(1, n_steps):
-        for slope in range(n_slopes):
-            row, best = reach[slope], np.float32(-np.inf)
-            for place in range(n_places):
-                source = min(max(place - slopes[slope], 0), n_places - 1)
-                best = max(best - step_cost, score[step - 1, slope, source])
-                row[place] = best
-            for place in range(n_places - 1, -1, -1):
-                best = max(best - step_cost, row[place])
-                row[place] = best
-        for slope in range(1, n_slopes):
-            for place in range(n_places):
-                reach[slope, place] = max(reach[slope, place], reach[slope - 1, place] - slope_cost)
-        for slope in range(n_slopes - 2, -1, -1):
-            for place in range(n_places):
-                reach[slope, place] = max(reach[slope, place], reach[slope + 1, place] - slope_cost)
-        for slope in range(n_slopes):
-            for place in range(n_places):
-                score[step, slope, place] += reach[slope, min(max(place - slopes[slope], 0), n_places - 1)]
-    for step in range(n_steps - 1, -1, -1):
-        is_last = step == n_steps - 1
-        next_slope = 0 if is_last else path[0, step + 1]
-        target = 0 if is_last else path[1, step + 1] - slopes[next_slope]
-        best = np.float32(-np.inf)
-        for slope in range(n_slopes):
-            for place in range(n_places):
-                value = score[step, slope, place]
-                if not is_last:
-                    value -= np.float32(abs(place + slopes[slope] - target)) * step_cost
-                    value -= np.float32(abs(slope - next_slope)) * slope_cost
-                if value > best:
-                    best, path[0, step], path[1, step] = value, slope, place

@@ -1,5 +1,6 @@
 """A logged speed as a first guess of the angle. Such a speed is stepped, late, and blind to wheel wear."""
 
+import statistics
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from axlebox.arrays import Bools, Floats
-from axlebox.dsp.rotation.angle import Angle
+from axlebox.dsp.rotation.angle import STEP_S, Angle
 
 _END_KNOTS, _MARGIN_KNOTS, _SMOOTHING_KNOTS = 25, 50, 7
 
@@ -39,23 +40,24 @@ class Guess:
         return bool(np.ptp(self.rotation_hz[self.known]) < 0.04 * np.nanmean(self.rotation_hz))
 
     def angles(self, corrections: list[Correction]) -> list[Angle]:
-        n_knots, step_s = len(self.rotation_hz), Angle.knots(1)[1]
+        n_knots = len(self.rotation_hz)
         knots = np.arange(-_MARGIN_KNOTS, n_knots + _MARGIN_KNOTS)
         rates = np.interp(knots, np.flatnonzero(self.known), self.rotation_hz[self.known])
         inside = slice(_MARGIN_KNOTS, -_MARGIN_KNOTS)
         # Straight lines carry a ramp on past both ends.
         for outside, end in ((knots < 0, slice(_END_KNOTS)), (knots >= n_knots, slice(-_END_KNOTS, None))):
-            rates[outside] = np.polyval(np.polyfit(knots[inside][end], rates[inside][end], 1), knots[outside])
+            line = statistics.linear_regression(knots[inside][end].tolist(), rates[inside][end].tolist())
+            rates[outside] = line.intercept + line.slope * knots[outside]
         smooth = np.maximum(ndimage.gaussian_filter1d(rates, _SMOOTHING_KNOTS), 0)
         return [
-            Angle.from_rate(ratio * np.interp(knots[inside] + delay_s / step_s, knots, smooth))
+            Angle.from_rate(ratio * np.interp(knots[inside] + delay_s / STEP_S, knots, smooth))
             for ratio, delay_s in corrections
         ]
 
     def correction_to(self, angle: Angle) -> Correction:
         """What would have made this guess agree with `angle`."""
         true, known = angle.rotation_hz, self.known
-        terms = np.c_[true, -np.gradient(true, angle.times_s)][known]
+        terms = np.column_stack([true, -np.gradient(true, STEP_S)])[known]
         # The ridge leaves the delay at zero where the speed is too steady to show it.
         scale, lag = np.linalg.solve(
             terms.T @ terms + np.diag([1e-9, 0.05]), terms.T @ self.rotation_hz[known]

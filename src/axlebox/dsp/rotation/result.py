@@ -9,6 +9,8 @@ from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.guess import Correction
 
 FEWEST_TURNS = 16
+FEWEST_ROWS = FEWEST_TURNS - 2
+"""A row covers two turns. Fewer rows than this agree with their own mean, whatever they hold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,10 @@ class Rotation:
     def evidence(self) -> float:
         """Grows with the number of lines far more than with their height, since only a wheel has so many."""
         return float(line_evidence(self.line_snr).sum() * self.in_step.mean())
+
+    @property
+    def is_nothing(self) -> bool:
+        return not self.in_step.any()
 
     @property
     def is_whole(self) -> bool:

@@ -6,10 +6,11 @@ import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.dsp.orders import AngleGrid
-from axlebox.dsp.rotation.alignment import Pattern, search_errors, seed_rows, small_errors
+from axlebox.dsp.rotation.alignment import search_errors, seed_rows
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.comb import Search, follow_comb
-from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation, line_evidence
+from axlebox.dsp.rotation.pattern import Pattern
+from axlebox.dsp.rotation.result import FEWEST_ROWS, FEWEST_TURNS, Rotation, line_evidence
 
 POLISH = Search((0.99, 1.01), chirp=0.003, window_turns=16, first_repeat=2)
 
@@ -70,7 +71,7 @@ class Tracker:
         orders = self.grid(angle).by_turn()
         pattern = Pattern(orders, seed_rows(orders))
         for searching in (True, True, False, False):
-            errors = search_errors(pattern, drifting=drifting) if searching else small_errors(pattern)
+            errors = search_errors(pattern, drifting=drifting) if searching else pattern.small_errors()
             if searching and pattern.rows.all() and np.abs(errors).max() < 0.004:
                 continue
             # A searched path is only as fine as its grid.
@@ -78,9 +79,9 @@ class Tracker:
             angle = angle.corrected(np.arange(len(errors)) + 1.0, errors, np.full(len(errors), sharpness))
             grid = self.grid(angle)
             orders = grid.by_turn()
-            pattern = Pattern(orders, np.ones(orders.shape[1], bool))
+            pattern = Pattern(orders)
         in_step = pattern.rows_in_step()
-        if in_step.sum() < FEWEST_TURNS - 2:  # So few rows agree with their own mean, whatever they hold.
+        if in_step.sum() < FEWEST_ROWS:
             return Rotation.nothing(angle)
         line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
         # Above half the sample rate lie only mirror images of the lines, and at any spacing.
@@ -97,7 +98,7 @@ def _true_multiple(grid: AngleGrid, line_snr: Floats, factors: tuple[int, ...]) 
         n_turns = grid.n_turns // factor
         if n_turns >= FEWEST_TURNS // 2:
             slower = grid.values[:, : n_turns * factor].reshape(len(grid.values), n_turns, -1)
-            finer = line_evidence(Pattern(AngleGrid(slower).by_turn(), np.ones(n_turns - 1, bool)).line_snr)
+            finer = line_evidence(Pattern(AngleGrid(slower).by_turn()).line_snr)
             finer = finer[: factor * len(evidence)]
             between = finer.sum() - finer[factor - 1 :: factor].sum()
             if between > max(5, 0.3 * finer.sum()):

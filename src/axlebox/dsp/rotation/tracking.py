@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from axlebox.arrays import Floats
-from axlebox.dsp.rotation.angle import Angle
+from axlebox.dsp.rotation.angle import STEP_S, Angle
 from axlebox.dsp.rotation.comb import Search, follow_comb
 from axlebox.dsp.rotation.guess import Correction, Guess
 from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
@@ -17,9 +17,8 @@ from axlebox.errors import InputError
 
 _UNGUIDED_HZ = (1.2, 17.0)
 _DELAYS_S = (0.0, 0.5, 1.0, 1.5)
-_ENOUGH_NEAR_GUESS = (
-    12.0  # A short run on smooth wheels has no more evidence to give, however long the search.
-)
+# A short run on smooth wheels has no more evidence to give, however long the search.
+_ENOUGH_NEAR_GUESS = 12.0
 _USUAL_RATIO = 1.02
 _FAR_FROM_GUESS = (0.7, 1.5)
 # A wheel worn 10% turns 11% faster than its speed suggests, and the speed itself errs.
@@ -64,7 +63,7 @@ def track_rotation(
     >>> round(float(track_rotation(noisy, rate_hz=2000, guess_hz=6.3).angle.rotation_hz.mean()), 2)
     6.6
     """
-    samples = np.atleast_2d(np.asarray(signals, float))
+    samples = np.atleast_2d(np.asarray(signals, np.float32))
     duration_s = samples.shape[1] / rate_hz
     if samples.ndim != 2 or not np.isfinite(samples).all() or duration_s < 1:
         raise InputError(
@@ -110,7 +109,7 @@ def _nearest_to_guess(rotation: Rotation, guess: Guess, tracker: Tracker) -> Rot
 
 
 def _from_tacho(tracker: Tracker, turns: Floats) -> Iterator[Angle]:
-    counted = Guess(np.abs(np.gradient(turns, Angle(turns).times_s)))
+    counted = Guess(np.abs(np.gradient(turns, STEP_S)))
     if counted.is_useful:
         yield tracker.follow(counted.angles([Correction()])[0], _GOOD_GUESS)
 

@@ -1,15 +1,19 @@
 """Flattening a signal's spectrum, so that each order counts by how far it stands above its own noise."""
 
 import numpy as np
-from scipy import fft, ndimage
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from axlebox.arrays import Floats
 from axlebox.dsp.orders import hann, power
+from axlebox.dsp.smoothing import moving_mean
 
 _FRAME_S = 0.5
 _KEPT_CEPSTRUM_S = 0.06  # Shorter than a turn, so the envelope follows resonances but not the comb.
 _LEVELLING_S = 0.5
 _HIGHEST_HZ = 1000.0
+_LOUDEST = 6.0  # Clipping here keeps a rail joint from outweighing a dozen turns.
+_TAPS_A_CHUNK = 8
 
 
 def whiten(signals: Floats, rate_hz: float) -> tuple[Floats, float]:
@@ -19,25 +23,37 @@ def whiten(signals: Floats, rate_hz: float) -> tuple[Floats, float]:
     phase turn at a resonance, and an order keeps its phase while a change of speed carries it through one.
     """
     step = max(int(rate_hz / (2 * _HIGHEST_HZ)), 1)
-    n_out, rate_out = signals.shape[1] // step, rate_hz / step
-    padded = 2 * fft.next_fast_len((n_out + int(rate_out * _FRAME_S)) // 2 + 1, real=True)
-    centred = (signals - signals.mean(axis=1, keepdims=True)).astype(np.float32)
-    spectrum = fft.rfft(centred, padded * step)[:, : padded // 2 + 1]
-    slowed = centred if step == 1 else fft.irfft(spectrum, padded)[:, :n_out]
+    rate_out = rate_hz / step
+    centred = (signals - signals.mean(axis=1, keepdims=True)).astype(np.float32, copy=False)
+    white = _filtered(centred, _flattening_taps(centred, rate_out, step), step)
+    level = moving_mean(np.abs(white), int(_LEVELLING_S * rate_out))
+    level += 0.05 * level.mean(axis=1, keepdims=True) + np.float32(1e-30)
+    white = np.divide(white, level, out=level)
+    return white.clip(-_LOUDEST, _LOUDEST, out=white), rate_out
 
-    frame = 2 * fft.next_fast_len(int(min(rate_out * _FRAME_S, n_out / 2)) // 2, real=True)
-    frames = slowed[:, : n_out // frame * frame].reshape(len(slowed), -1, frame)
-    periodograms = power(fft.rfft(frames * hann(frame)))
-    floor = 1e-8 * periodograms.mean(axis=(1, 2), keepdims=True) + np.float32(1e-30)
-    cepstrum = fft.irfft(np.log(periodograms + floor).mean(axis=1) / 2)
-    kept = min(int(_KEPT_CEPSTRUM_S * rate_out), frame // 2)
+
+def _flattening_taps(signals: Floats, rate_out: float, step: int) -> Floats:
+    """The inverse of each signal's spectral envelope, as a causal filter at `rate_out`."""
+    n_out = signals.shape[1] // step
+    n_taps = 2 * fft.next_fast_len(int(min(rate_out * _FRAME_S, n_out / 2)) // 2, real=True)
+    frames = signals[:, : n_out // n_taps * n_taps * step].reshape(len(signals), -1, n_taps * step)
+    periodograms = power(fft.rfft(frames * hann(n_taps * step))[..., : n_taps // 2 + 1])
+    periodograms += 1e-8 * periodograms.mean(axis=(1, 2), keepdims=True) + np.float32(1e-30)
+    cepstrum = fft.irfft(np.log(periodograms).mean(axis=1) / 2)
+    kept = min(int(_KEPT_CEPSTRUM_S * rate_out), n_taps // 2)
     causal = 2 * cepstrum[:, :kept] * np.cos(np.pi / 2 * np.arange(kept, dtype=np.float32) / kept) ** 0.5
     causal[:, 0] /= 2
-    inverse = fft.irfft(np.exp(-fft.rfft(causal, frame)))
-    white = fft.irfft(spectrum * fft.rfft(inverse, padded), padded)[:, :n_out]
+    return fft.irfft(np.exp(-fft.rfft(causal, n_taps)))
 
-    level = ndimage.uniform_filter1d(np.abs(white), int(_LEVELLING_S * rate_out), axis=1)
-    # Clipping keeps a rail joint from outweighing a dozen turns.
-    return np.clip(
-        white / (level + 0.05 * level.mean(axis=1, keepdims=True) + np.float32(1e-30)), -6, 6
-    ), rate_out
+
+def _filtered(signals: Floats, taps: Floats, step: int) -> Floats:
+    """Keep the band of every `step`th sample, and filter it. Many short transforms are far faster than one long."""
+    n_out, n_taps = signals.shape[1] // step, taps.shape[1]
+    chunk = _TAPS_A_CHUNK * n_taps
+    hop = chunk - n_taps
+    padded = np.zeros((len(signals), (n_taps + (n_out // hop + 1) * hop) * step), np.float32)
+    padded[:, n_taps * step :][:, : signals.shape[1]] = signals
+    chunks = sliding_window_view(padded, chunk * step, axis=1)[:, :: hop * step]
+    spectra = fft.rfft(chunks)[..., : chunk // 2 + 1]
+    spectra *= fft.rfft(taps, chunk)[:, None]
+    return fft.irfft(spectra)[..., n_taps:].reshape(len(signals), -1)[:, :n_out]
