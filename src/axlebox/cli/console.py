@@ -2,11 +2,17 @@
 
 import io
 import logging
+import os
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from axlebox.progress import Progress
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 BAD_INPUT = 2
 
@@ -24,9 +30,24 @@ def notice(text: str) -> None:
 
 
 def survive_narrow_encodings() -> None:
-    """Print a stand-in for a character that the console lacks, such as µ, instead of failing."""
+    """Files and pipes get UTF-8. A terminal that lacks a character, such as µ, gets a stand-in."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+
+
+def print_json(*results: "BaseModel") -> None:
+    """One object a line, in ASCII so that no reader has to know the encoding."""
+    sys.stdout.writelines(result.model_dump_json(ensure_ascii=True) + "\n" for result in results)
+    sys.stdout.flush()
+
+
+def command_line(*words: str) -> str:
+    """The words as this system's shell would take them. Windows knows only double quotes."""
+    if os.name != "nt":
+        return shlex.join(words)
+    return " ".join(
+        word if shlex.quote(word) == word else '"' + word.replace('"', '""') + '"' for word in words
+    )
 
 
 def print_error(error: BaseException | str) -> None:
@@ -46,9 +67,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, titl
     table = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*("-" if cell is None else str(cell) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120).print(
-        table
-    )
+    width = None if sys.stdout.isatty() else 120
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`axlebox demo`: the whole product on simulated runs."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -11,15 +10,14 @@ from axlebox.cli.diagnose import print_diagnosis
 
 commands = typer.Typer()
 
+_FOLDER = Path("axlebox-demo")
 _TRAINING_RUNS = 48
 _POLYGON = {"polygons": [{"order": 9, "amplitude_mm": 0.12}]}
 
 
 @commands.command()
 def demo(
-    folder: Annotated[Path, typer.Option(help="Where the runs, report, models and fleet go.")] = Path(
-        "axlebox-demo"
-    ),
+    folder: Annotated[Path, typer.Option(help="Where the runs, report, models and fleet go.")] = _FOLDER,
 ) -> None:
     """Try Axlebox on simulated runs. Needs no data and no network."""
     print("Every signal in this demo is simulated.\n")
@@ -27,7 +25,7 @@ def demo(
     _train_both_methods(folder)
     database = _fill_fleet(folder)
     print(f"Open the wheel report:  {report}")
-    print(f"Open the fleet:         axlebox fleet serve --db {shlex.quote(database.as_posix())}")
+    print(f"Open the fleet:         axlebox fleet serve --db {console.command_line(database.as_posix())}")
 
 
 def _diagnose_two_wheels(folder: Path) -> Path:

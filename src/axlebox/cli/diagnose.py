@@ -65,7 +65,7 @@ def diagnose(
                 continue
             done.append(outcome if report else outcome.model_copy(update={"evidence": None}))
             if json:
-                print(outcome.model_dump_json(ensure_ascii=True), flush=True)
+                console.print_json(outcome)
             else:
                 print_diagnosis(outcome)
     if done and output:

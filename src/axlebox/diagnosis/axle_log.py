@@ -50,6 +50,20 @@ class AxleLog:
         nominal = self.vehicle.wheelset.diameter_mm
         return round(min(max(self.diameter_mm or nominal, _SMALLEST * nominal), _LARGEST * nominal), -1) / 2e3
 
+    def tracked_speed(self, times_s: Floats) -> Floats:
+        """The rotation as a speed on the nominal diameter [m/s], NaN where it was not tracked."""
+        if not self.rotation:
+            return np.full(len(times_s), np.nan)
+        recent = [span for span in self.rotation if span[0, -1] + 1 >= times_s[0]] or self.rotation[-1:]
+        # NaN on either side keeps a span from being joined to the next.
+        at_s = np.concatenate([np.r_[at_s[0] - 0.1, at_s, at_s[-1] + 0.5] for at_s, _ in recent])
+        rotation_hz = np.concatenate([np.r_[np.nan, rates, np.nan] for _, rates in recent])
+        return np.interp(times_s, at_s, rotation_hz) * self._circumference
+
+    @property
+    def _circumference(self) -> float:
+        return np.pi * self.vehicle.wheelset.diameter_mm / 1e3
+
     def add(self, block: Recording, checked: Checked) -> None:
         names = [wheel.channel.name for wheel in self.wheels]
         usable = np.array([checked.usable(name) for name in names])
@@ -65,10 +79,10 @@ class AxleLog:
                 wheel.doubts[_CLIPS] = None
         for first, stop in running_spans(shared):
             piece = block.cut(first * checked.cell, stop * checked.cell)
-            verdicts = self._measure(
+            left_out = self._measure(
                 [self.wheels[row] for row in sound], piece, shared[first:stop], checked.cell
             )
-            excuses[sound, first:stop] = np.where(shared[first:stop], verdicts, excuses[sound, first:stop])
+            excuses[sound, first:stop] = np.where(shared[first:stop], left_out, excuses[sound, first:stop])
         for wheel, row_excuses in zip(self.wheels, excuses, strict=True):
             wheel.note_use(row_excuses, block, checked.cell)
 
@@ -111,8 +125,7 @@ class AxleLog:
 
     def _track(self, boxes: Floats, piece: Recording) -> tuple[Rotation, bool]:
         """The rotation, and whether a speed or a tacho guided the search."""
-        circumference = np.pi * self.vehicle.wheelset.diameter_mm / 1e3
-        guess_hz = None if piece.speed is None else np.abs(piece.speed) / circumference
+        guess_hz = None if piece.speed is None else np.abs(piece.speed) / self._circumference
         rotation = track_rotation(
             boxes,
             rate_hz=piece.rate_hz,
@@ -133,18 +146,6 @@ class AxleLog:
             rolled = np.abs(piece.speed[::step]) / (np.pi * rates)
             if np.isfinite(rolled).any():
                 self._diameters.append(float(np.nanmedian(rolled)))
-
-
-def tracked_speed(axles: list[AxleLog], times_s: Floats) -> Floats:
-    """The best tracked axle's rotation, as speed on the nominal diameter."""
-    tracked = max(axles, key=lambda axle: len(axle.rotation), default=None)
-    if tracked is None or not tracked.rotation:
-        return np.full(len(times_s), np.nan)
-    within = [span for span in tracked.rotation if span[0, -1] + 1 >= times_s[0]] or tracked.rotation[-1:]
-    ends = [np.array([[span[0, 0] - 0.1, span[0, -1] + 0.5], [np.nan, np.nan]]) for span in within]
-    spans = [np.hstack([end[:, :1], span, end[:, 1:]]) for end, span in zip(ends, within, strict=True)]
-    at_s, rotation_hz = np.hstack(spans)
-    return np.interp(times_s, at_s, rotation_hz) * np.pi * tracked.vehicle.wheelset.diameter_mm / 1e3
 
 
 def _unharmed_rows(sound: Bools, edges: Floats, n_rows: int) -> Bools:

@@ -1,15 +1,29 @@
-"""Cutting a run into blocks of about a minute, the same however it was read."""
+"""Reading a run in blocks of about a minute, the same however it was stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from axlebox import io
+from axlebox.progress import Progress
 from axlebox.recording import Recording
+
+Source = Recording | str | Path | Sequence[str | Path]
 
 BLOCK_S = 60.0
 """Long enough to average a few hundred turns, and short enough for the track to stay much the same."""
+
+
+def read_blocks(source: Source, setup: io.Setup | None, progress: Progress) -> Iterator[Recording]:
+    if not isinstance(source, Recording):
+        yield from blocks_of(io.read_pieces(source, setup, progress=progress))
+        return
+    for block in blocks_of([source]):
+        yield block
+        progress((block.offset_s + block.duration_s - source.offset_s) / source.duration_s)
 
 
 def blocks_of(pieces: Iterable[Recording]) -> Iterator[Recording]:

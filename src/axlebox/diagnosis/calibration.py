@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from axlebox import io
-from axlebox.diagnosis.pipeline import Source, diagnose
+from axlebox.diagnosis.blocks import Source
+from axlebox.diagnosis.pipeline import diagnose
 from axlebox.diagnosis.results import Z90, Wheel
 from axlebox.diagnosis.roundness.outline import level_db
 from axlebox.errors import InputError

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from axlebox.arrays import Bools, Floats
+from axlebox.arrays import Bools, Floats, true_runs
+from axlebox.errors import InputError
 from axlebox.io import Damage
-from axlebox.recording import KMH, STANDARD_GRAVITY, Recording
+from axlebox.recording import KMH, STANDARD_GRAVITY, Channel, Recording
 
 SLOWEST_KMH = 8.0
 STANDSTILL = f"The vehicle stood still or ran below {SLOWEST_KMH:g} km/h."
 
+_SLOWEST_RATE_HZ = 50.0
 _CELL_S = 0.1
 # The angle is carried across damage this short; only the turns that touch it are left out.
 _BRIDGED_CELLS = 6
@@ -41,7 +43,28 @@ class Checked:
         return bool(clipped.any() and ndimage.uniform_filter1d(clipped, 50).max() > 0.7)
 
 
-def check_block(block: Recording, names: list[str], damage: list[Damage]) -> Checked:
+def vertical_channels(recording: Recording) -> list[Channel]:
+    """The sensors to gauge, by axle and then side. Refuses a recording that could show no wheel."""
+    subject = recording.source or "The recording"
+    vertical = sorted(
+        (channel for channel in recording.channels if channel.direction == "z"),
+        key=lambda channel: (channel.axle, channel.side),
+    )
+    if not vertical:
+        raise InputError(
+            f"{subject} has no channel named as a vertical sensor, such as 1L_z; it has {', '.join(recording.names)}. "
+            f'Say where each one sits, as in --channel "{recording.names[0]}=1L_z".'
+        )
+    if recording.n_times == 0:
+        raise InputError(f"{subject} holds no samples. Record for 30 s or more.")
+    if recording.rate_hz < _SLOWEST_RATE_HZ:
+        raise InputError(
+            f"{subject} is sampled at {recording.rate_hz:g} Hz, too slow to show a wheel. Use 2 kHz or more."
+        )
+    return vertical
+
+
+def check_block(block: Recording, damage: list[Damage]) -> Checked:
     cell = max(round(_CELL_S * block.rate_hz), 1)
     starts = np.arange(0, block.n_times, cell)
     slow = (
@@ -50,7 +73,7 @@ def check_block(block: Recording, names: list[str], damage: list[Damage]) -> Che
         else np.abs(block.speed[starts]) < SLOWEST_KMH * KMH
     )
     excuses = {}
-    for name in names:
+    for name in (channel.name for channel in block.channels if channel.direction == "z"):
         excuse = np.full(len(starts), "", object)
         signal = block.signal(name)
         swing = np.nan_to_num(np.fmax.reduceat(signal, starts) - np.fmin.reduceat(signal, starts))
@@ -68,7 +91,7 @@ def check_block(block: Recording, names: list[str], damage: list[Damage]) -> Che
 
 def running_spans(usable: Bools) -> list[tuple[int, int]]:
     """First and stop cell of each span of usable cells, joined across short damage."""
-    edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
+    edges = true_runs(usable)
     apart = edges[1:, 0] - edges[:-1, 1] > _BRIDGED_CELLS
     firsts, stops = edges[np.r_[True, apart][: len(edges)], 0], edges[np.r_[apart, True][: len(edges)], 1]
     return list(zip(firsts.tolist(), stops.tolist(), strict=True))

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
 from axlebox.diagnosis.checks import STANDSTILL
 from axlebox.diagnosis.evidence import Stretch
+from axlebox.diagnosis.lock import TOO_SHORT
+from axlebox.diagnosis.roundness.combining import combine
 from axlebox.diagnosis.roundness.reading import Reading
 from axlebox.recording import Channel, Recording
 
@@ -37,6 +40,17 @@ class WheelLog:
     def readings(self) -> list[Reading]:
         """Those on a confirmed rotation, or failing any, those whose order numbers rest on the speed."""
         return self.confirmed or self.unconfirmed
+
+    @cached_property
+    def reading(self) -> Reading | None:
+        """All readings as one, once every block is in."""
+        return combine(self.readings) if self.readings else None
+
+    @property
+    def only_stood_still(self) -> bool:
+        return (
+            not self.doubts and STANDSTILL in self.left_out and set(self.left_out) <= {STANDSTILL, TOO_SHORT}
+        )
 
     def obstacles(self) -> tuple[str, ...]:
         if self.readings:

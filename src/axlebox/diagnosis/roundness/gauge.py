@@ -1,10 +1,13 @@
 """One wheelset over one stretch of running: from its boxes' acceleration to its wheels' orders and flats."""
 
+from functools import partial
+
 import numpy as np
 
 from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.roundness.averaging import robust_average
-from axlebox.diagnosis.roundness.flats import FlatShapes, FoundFlat
+from axlebox.diagnosis.roundness.flat_shapes import FlatShapes
+from axlebox.diagnosis.roundness.flats import FoundFlat, find_flats
 from axlebox.diagnosis.roundness.inversion import invert
 from axlebox.diagnosis.roundness.onset import find_onset
 from axlebox.diagnosis.roundness.reading import N_ORDERS, SPECTRUM_TURNS, Reading
@@ -45,7 +48,7 @@ def read_wheels(
     shapes = FlatShapes.on(
         inversion.response.seat, vehicle.wheelset, radius, float(np.median(rates)), grid.highest_order
     )
-    flats, smallest_flats = zip(*map(shapes.find, average.mean, average.noise), strict=True)
+    flats, smallest_flats = zip(*map(partial(find_flats, shapes), average.mean, average.noise), strict=True)
     starts = np.arange(0, max(len(usable) - _TURNS_A_SPAN // 2, 1), _TURNS_A_SPAN)
     spans = _span_amplitudes(inversion.rows[..., :N_ORDERS], average.weight[..., :N_ORDERS], starts)
     _, spectra = grid.spectra(SPECTRUM_TURNS, up_to_order=N_ORDERS + 0.5, overlapping=False)

@@ -8,7 +8,7 @@ from scipy import fft
 
 from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.results import UNLISTED_DB, Z90, Flat, Order, WheelMeasurement
-from axlebox.diagnosis.roundness.flats import flat_outline
+from axlebox.diagnosis.roundness.flat_shapes import flat_outline
 from axlebox.diagnosis.roundness.reading import N_ORDERS, Reading
 from axlebox.dsp.orders import power, wrapped
 

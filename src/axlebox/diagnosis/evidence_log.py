@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from axlebox.arrays import Floats
-from axlebox.diagnosis.axle_log import AxleLog, tracked_speed
 from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
 from axlebox.diagnosis.roundness.outline import level_db
-from axlebox.diagnosis.roundness.reading import SPECTRUM_TURNS, Reading
+from axlebox.diagnosis.roundness.reading import SPECTRUM_TURNS
+from axlebox.diagnosis.run_log import RunLog
 from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.recording import Recording
 
@@ -18,42 +18,38 @@ _MOST_STRETCHES = 200
 
 
 @dataclass
-class Overview:
+class EvidenceLog:
     """Rows of `_points` are time, logged speed, then each channel's lowest values, then its highest."""
 
-    names: list[str]
+    run: RunLog
     _points: list[Floats] = field(default_factory=list)
     _step: int = 0
 
     def add(self, block: Recording) -> None:
         self._step = self._step or max(block.n_times // _MOST_POINTS, 1)
         starts = np.arange(0, block.n_times, self._step)
-        signals = [block.signal(name) for name in self.names]
+        signals = [block.signal(wheel.channel.name) for wheel in self.run.wheels]
         speed = np.full(len(starts), np.nan) if block.speed is None else np.abs(block.speed[starts])
         extremes = [bound.reduceat(signal, starts) for bound in (np.fmin, np.fmax) for signal in signals]
         self._points.append(np.array([block.offset_s + starts / block.rate_hz, speed, *extremes]))
         if sum(points.shape[1] for points in self._points) > 2 * _MOST_POINTS:
-            points, n_signals = np.hstack(self._points), len(self.names)
+            points, n_signals = np.hstack(self._points), len(signals)
             pairs = np.arange(0, points.shape[1], 2)
             lowest = np.fmin.reduceat(points[2 : 2 + n_signals], pairs, axis=1)
             highest = np.fmax.reduceat(points[2 + n_signals :], pairs, axis=1)
             self._points, self._step = [np.vstack([points[:2, ::2], lowest, highest])], 2 * self._step
 
-    def evidence(self, axles: list[AxleLog], readings: dict[str, Reading]) -> Evidence:
+    def finished(self) -> Evidence:
         times_s, logged_speed, *extremes = np.hstack(self._points)
-        ranges = dict(
-            zip(self.names, np.reshape(extremes, (2, len(self.names), -1)).swapaxes(0, 1), strict=True)
-        )
+        ranges = np.reshape(extremes, (2, len(self.run.wheels), -1))
         wheels = {
-            wheel.name: _wheel_evidence(wheel, readings.get(wheel.name), ranges[wheel.channel.name])
-            for axle in axles
-            for wheel in axle.wheels
+            wheel.name: _wheel_evidence(wheel, ranges[:, row]) for row, wheel in enumerate(self.run.wheels)
         }
-        return Evidence(times_s, logged_speed, tracked_speed(axles, times_s), wheels)
+        return Evidence(times_s, logged_speed, self.run.tracked_speed(times_s), wheels)
 
 
-def _wheel_evidence(wheel: WheelLog, reading: Reading | None, signal_range: Floats) -> WheelEvidence:
-    stretches = _thinned(wheel.stretches)
+def _wheel_evidence(wheel: WheelLog, signal_range: Floats) -> WheelEvidence:
+    stretches, reading = _thinned(wheel.stretches), wheel.reading
     if reading is None:
         return WheelEvidence(None, None, None, None, stretches, signal_range)
     starts = np.arange(0, len(reading.span_times_s), -(-len(reading.span_times_s) // _MOST_SPANS))
