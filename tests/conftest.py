@@ -1,14 +1,12 @@
 import json
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from axlebox.cli.app import main
-
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+from benchmarks.references import SHARED_DATA
 
 # The tests run two at a time; threads on top of that only contend.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):

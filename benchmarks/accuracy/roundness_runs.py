@@ -7,7 +7,7 @@ import numpy as np
 
 from axlebox import load_vehicle
 from axlebox.simulate import Accelerometer, SpeedSensor, draw_conditions, simulate, stop_and_go
-from tests.simulate.references import AXLE_MODES
+from benchmarks.references.measured_run import AXLE_MODES
 
 CACHE = joblib.Memory(Path(__file__).parents[1] / ".cache" / "roundness", verbose=0)
 STRUCTURES = ("slab", "booted-blocks", "ballast")

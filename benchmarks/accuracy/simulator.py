@@ -4,8 +4,20 @@ import numpy as np
 
 from axlebox.simulate import Flat, Polygon, Wheel, simulate
 from axlebox.simulate.track import STRUCTURES
-from tests.conftest import SHARED_DATA
-from tests.simulate import references
+from benchmarks.references import SHARED_DATA
+from benchmarks.references.measured_run import (
+    AXLE_MODES,
+    THIRD_OCTAVES,
+    like_the_measured_run,
+    measured_run,
+    third_octave_levels,
+)
+from benchmarks.references.simulator import (
+    CLASS_5_RMS,
+    class_5_rms_mm,
+    half_step_change,
+    small_signal_error_db,
+)
 
 PADS_MN_PER_M = (10, 30, 60, 120)
 
@@ -18,17 +30,15 @@ def table(title, header, rows):
 
 def track_classes():
     rows = [
-        (band[0], f"{band[1]}-{band[2]}", f"{expected:.2f}", f"{references.class_5_rms_mm(*band):.2f}")
-        for band, expected in references.CLASS_5_RMS.items()
+        (band[0], f"{band[1]}-{band[2]}", f"{expected:.2f}", f"{class_5_rms_mm(*band):.2f}")
+        for band, expected in CLASS_5_RMS.items()
     ]
     table("Class 5 RMS", ("component", "wavelengths [m]", "closed form [mm]", "ours [mm]"), rows)
 
 
 def small_signals():
     def worst(structure, pad):
-        return (
-            f"{abs(references.small_signal_error_db(structure=structure, pad_stiffness=pad * 1e6)).max():.2f}"
-        )
+        return f"{abs(small_signal_error_db(structure=structure, pad_stiffness=pad * 1e6)).max():.2f}"
 
     rows = [(structure, *(worst(structure, pad) for pad in PADS_MN_PER_M)) for structure in STRUCTURES]
     table(
@@ -39,7 +49,7 @@ def small_signals():
 def half_step():
     def change(structure, flats):
         wheels = {"1L": Wheel(flats=flats)}
-        return f"{references.half_step_change(track={'structure': structure}, wheels=wheels):.2%}"
+        return f"{half_step_change(track={'structure': structure}, wheels=wheels):.2%}"
 
     rows = [(name, change(name, []), change(name, [Flat(length_mm=40)])) for name in STRUCTURES]
     table("Change in RMS at half the step", ("structure", "sound", "40 mm flat"), rows)
@@ -70,13 +80,13 @@ def realism():
         Polygon(order=order, amplitude_mm=0.01, phase_deg=order**2 * 40) for order in (12, *range(16, 22))
     ]
     signals = (
-        references.measured_run(SHARED_DATA),
-        references.like_the_measured_run(),
-        references.like_the_measured_run(wheels={"1L": Wheel(polygons=polygons)}),
-        references.like_the_measured_run(references.AXLE_MODES),
+        measured_run(SHARED_DATA),
+        like_the_measured_run(),
+        like_the_measured_run(wheels={"1L": Wheel(polygons=polygons)}),
+        like_the_measured_run(AXLE_MODES),
     )
-    measured, *ours = (references.third_octave_levels(signal, 2000) for signal in signals)
-    columns = np.column_stack([references.THIRD_OCTAVES, measured, *(ours - measured)])
+    measured, *ours = (third_octave_levels(signal, 2000) for signal in signals)
+    columns = np.column_stack([THIRD_OCTAVES, measured, *(ours - measured)])
     rows = [(f"{hz:.0f}", f"{level:.1f}", *(f"{gap:+.1f}" for gap in gaps)) for hz, level, *gaps in columns]
     table(
         "Third octaves [dB re 1 m/s²]",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from axlebox.simulate import draw_conditions, simulate
-from axlebox.simulate.models import MODELS
+from axlebox.simulate.kinds import MODELS
 from benchmarks.speed.harness import Command
 
 DURATION_S = 60

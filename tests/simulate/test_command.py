@@ -74,6 +74,13 @@ def test_a_truth_file_repeats_its_run_and_options_change_a_scenario(metro, tmp_p
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
 
 
+def test_a_fault_option_leaves_the_scenarios_other_faults_on_that_wheel(metro, tmp_path):
+    metro("--polygon 8:0.1 -o first.csv")
+    metro("--scenario first.truth.json --flat-mm 30 -o both.csv")
+    wheel = truth_of(tmp_path / "both.csv")["scenario"]["wheels"]["1L"]
+    assert (len(wheel["polygons"]), len(wheel["flats"])) == (1, 1)
+
+
 def test_a_gauges_trace_becomes_the_outline(metro, tmp_path, shared_data):
     (tmp_path / "trace.dat").write_bytes(
         (shared_data / "wheel-roundness" / "axle10_L_file_00.dat").read_bytes()
@@ -101,6 +108,8 @@ def test_a_data_set_keeps_what_options_fix_and_overwrites_nothing(metro, tmp_pat
         ("--speed-kmh 60 --speed-profile 0:60 -o a.csv", "not both"),
         ("--vehicle freight-wagon -o a.csv", "this command runs a metro"),
         ("--scenario absent.toml -o a.csv", "absent.toml"),
+        ("--friction 0.3 -o a.csv", "are for the wagon"),
+        ("--rounded -o a.csv", "Add --flat-mm"),
         ("-o a.xlsx", ".csv or .parquet"),
         ("--task roundness -o a.csv", "Add --runs"),
         ("--runs 3 --task colour -o set", "no task"),

@@ -4,8 +4,21 @@ import pytest
 from axlebox import AxleboxError, InputError, load_vehicle
 from axlebox.simulate import Curve, Flat, Polygon, Wheel, simulate
 from axlebox.simulate.track import STRUCTURES
-from tests.simulate import references
-from tests.simulate.references import round_wheels, smooth_track, trailer_car
+from benchmarks.references.frequency_domain import box_response
+from benchmarks.references.measured_run import (
+    AXLE_MODES,
+    THIRD_OCTAVES,
+    like_the_measured_run,
+    measured_run,
+    third_octave_levels,
+)
+from benchmarks.references.simulator import (
+    half_step_change,
+    round_wheels,
+    small_signal_error_db,
+    smooth_track,
+    trailer_car,
+)
 
 LOADS = [f"{axle}{side}_load" for axle in (1, 2, 3, 4) for side in "LR"]
 
@@ -39,9 +52,7 @@ def test_a_curve_moves_load_outwards_by_the_bodys_overturning_moment():
 @pytest.mark.parametrize("structure", STRUCTURES)
 @pytest.mark.parametrize("flats", [[], [Flat(length_mm=40)]], ids=["sound", "flat"])
 def test_half_the_step_moves_rms_responses_under_two_percent(structure, flats):
-    assert (
-        references.half_step_change(track={"structure": structure}, wheels={"1L": Wheel(flats=flats)}) < 0.02
-    )
+    assert half_step_change(track={"structure": structure}, wheels={"1L": Wheel(flats=flats)}) < 0.02
 
 
 @pytest.mark.parametrize(
@@ -55,7 +66,7 @@ def test_half_the_step_moves_rms_responses_under_two_percent(structure, flats):
     ids=str,
 )
 def test_small_signals_match_an_independent_frequency_domain_solution(track):
-    assert abs(references.small_signal_error_db(**track)).max() < 1
+    assert abs(small_signal_error_db(**track)).max() < 1
 
 
 def test_the_other_box_follows_the_frequency_domain_solution_too():
@@ -63,7 +74,7 @@ def test_the_other_box_follows_the_frequency_domain_solution_too():
         wheels=round_wheels(**{"1L": Wheel(polygons=[Polygon(order=7, amplitude_mm=0.01)])}), duration_s=3
     )
     omega = 7 * 60 / 3.6 / 0.42
-    expected = abs(references.box_response(truth.scenario.vehicle, truth.scenario.track.support, omega))
+    expected = abs(box_response(truth.scenario.vehicle, truth.scenario.track.support, omega))
     wave = abs(truth.wheels["1L"].orders[7])
     np.testing.assert_allclose(order_amplitude(truth, 7), expected * omega**2 * wave, rtol=0.03)
 
@@ -83,10 +94,10 @@ def test_scattered_supports_make_each_bay_differ_from_the_last():
 
 
 def test_the_spectrum_is_that_of_a_measured_run_outside_its_polygon_orders(shared_data):
-    measured = references.third_octave_levels(references.measured_run(shared_data), 2000)
-    gap = references.third_octave_levels(references.like_the_measured_run(), 2000) - measured
-    assert abs(gap[references.THIRD_OCTAVES < 70]).max() < 6
-    assert abs(gap[references.THIRD_OCTAVES > 180]).mean() < 6
+    measured = third_octave_levels(measured_run(shared_data), 2000)
+    gap = third_octave_levels(like_the_measured_run(), 2000) - measured
+    assert abs(gap[THIRD_OCTAVES < 70]).max() < 6
+    assert abs(gap[THIRD_OCTAVES > 180]).mean() < 6
 
 
 def test_a_flat_lifts_the_wheel_off_and_strikes_once_a_turn_just_after_its_angle():
@@ -111,10 +122,10 @@ def test_a_stiff_axle_mode_changes_little_and_a_real_one_much():
     wheels = round_wheels(
         **{"1L": Wheel(polygons=[Polygon(order=25, amplitude_mm=0.005)], roughness_db=-200)}
     )
-    stiff = [mode | {"frequency_hz": 2000} for mode in references.AXLE_MODES]
+    stiff = [mode | {"frequency_hz": 2000} for mode in AXLE_MODES]
     rigid, nearly_rigid, flexible = (
         order_amplitude(quiet(vehicle=trailer_car(axle_modes=modes), wheels=wheels, duration_s=1), 25)[0]
-        for modes in ([], stiff, references.AXLE_MODES)
+        for modes in ([], stiff, AXLE_MODES)
     )
     assert nearly_rigid == pytest.approx(rigid, rel=0.02)
     assert flexible > 1.5 * rigid

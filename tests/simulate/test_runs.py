@@ -1,11 +1,20 @@
 import json
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from axlebox import InputError, io
-from axlebox.simulate import Scenario, diameter_task, draw_cases, draw_conditions, simulate, write_data_set
+from axlebox.simulate import (
+    Scenario,
+    diameter_task,
+    draw_cases,
+    draw_conditions,
+    read_scenario_fields,
+    simulate,
+    write_data_set,
+)
 
 
 def test_one_seed_gives_one_result():
@@ -112,3 +121,9 @@ def test_the_truth_holds_a_scenario_that_brings_the_run_back():
     run = simulate(draw_conditions("metro", 5, duration_s=0.5, wheels={"2R": {"flats": [{"length_mm": 30}]}}))
     scenario = Scenario(**json.loads(json.dumps(run.truth.summary()))["scenario"])
     assert np.array_equal(simulate(scenario).recording.samples, run.recording.samples)
+
+
+@pytest.mark.parametrize(("kind", "rms"), [("metro", 23.9649), ("freight-wagon", 19.0789)])
+def test_a_scenario_saved_in_format_1_gives_the_same_run_as_our_own_snapshot(kind, rms):
+    fields = read_scenario_fields(Path(__file__).parent / "version_1" / f"{kind}.truth.json")
+    assert simulate(**fields).recording.samples.std() == pytest.approx(rms, rel=1e-4)

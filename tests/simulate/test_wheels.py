@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from axlebox.mechanics.spline import add_periodic
 from axlebox.simulate import Flat, Polygon, Wheel, read_outline_mm
-from axlebox.simulate.spline import add_periodic
 from axlebox.simulate.wheel_shape import shape_wheel
 
 RADIUS = 0.42

@@ -1,7 +1,7 @@
 """`axlebox simulate`: one run, or a labelled data set."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -15,6 +15,7 @@ from axlebox.cli.simulate_options import (
     running_options,
     sensor_options,
     track_options,
+    wagon_options,
 )
 from axlebox.errors import InputError
 
@@ -22,136 +23,128 @@ if TYPE_CHECKING:
     from axlebox.vehicle import Vehicle
 
 commands = typer.Typer()
-vehicles = typer.Typer(help="Simulate a vehicle with wheel faults on flexible track.", no_args_is_help=True)
-commands.add_typer(vehicles, name="simulate")
+
+_WAGON = "freight-wagon"
+_SHORT_NAMES = {"wagon": _WAGON}
 
 
-class Request(NamedTuple):
-    """What every vehicle's command is asked."""
-
-    output: Path
-    scenario: Path | None
-    vehicle: Path | None
-    diameter_mm: float | None
-    runs: int | None
+class DataSet(NamedTuple):
+    runs: int
     task: str | None
     jobs: int | None
 
 
-def request_options(
-    *,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The CSV or Parquet file; with --runs, a new folder.")
-    ],
-    scenario: Annotated[
-        Path | None,
-        typer.Option(help="Start from a TOML scenario or a truth file.", metavar="FILE", dir_okay=False),
-    ] = None,
-    vehicle: Annotated[Path | None, option("Vehicle", "Your own vehicle, as TOML.", "FILE")] = None,
-    diameter_mm: Annotated[float | None, option("Vehicle", "Wheel diameter, if not the vehicle's.")] = None,
+def data_set_options(
     runs: Annotated[
         int | None,
-        option(
-            "Data set",
-            "Write this many labelled runs, drawing what no option fixes.",
-            "N",
-            min=1,
-            max=100_000,
-        ),
+        option("Data set", "Write N labelled runs, drawing what no option fixes.", "N", min=1, max=100_000),
     ] = None,
     task: Annotated[
         str | None, option("Data set", "diameter (wagon's default) or roundness (metro's).")
     ] = None,
     jobs: Annotated[int | None, option("Data set", "Cores to use; all unless told.", "N", min=1)] = None,
-) -> Request:
-    from axlebox.io import refuse_overwriting
-
+) -> DataSet | None:
     if runs is None and task is not None:
         raise InputError("--task labels a data set. Add --runs.")
-    if runs is None and output.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{output} must end in .csv or .parquet. For a folder of runs, add --runs.")
-    refuse_overwriting(output, filter(None, [scenario, vehicle]))
-    return Request(output, scenario, vehicle, diameter_mm, runs, task, jobs)
+    return None if runs is None else DataSet(runs, task, jobs)
 
 
-_with_run_options = with_options(
-    request=request_options,
+@commands.command("simulate", no_args_is_help=True)
+@with_options(
     faults=fault_options,
     running=running_options,
     track=track_options,
     sensors=sensor_options,
+    wagon=wagon_options,
+    data_set=data_set_options,
 )
-
-
-@vehicles.command()
-@_with_run_options
-def metro(request: Request, faults: Fields, running: Fields, track: Fields, sensors: Fields) -> None:
-    """A metro car, in the vertical plane: polygons, eccentricity and flats."""
-    if request.task == "diameter":
-        raise InputError("The metro car moves only vertically, so it cannot show that task. Use the wagon.")
-    vehicle, fields = _read("metro", request, faults | running | track | sensors)
-    _write(vehicle, request, fields, usual_task="roundness")
-
-
-@vehicles.command()
-@_with_run_options
-def wagon(
-    request: Request,
+def simulate_vehicle(
+    preset: Annotated[
+        str,
+        typer.Argument(
+            help="metro moves vertically, and shows polygons and flats. wagon (or freight-wagon) moves in "
+            "three dimensions, and shows diameter difference too."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The CSV or Parquet file; with --runs, a new folder.")
+    ],
     faults: Fields,
     running: Fields,
     track: Fields,
     sensors: Fields,
-    load: Annotated[
-        float | None, option("Vehicle", "Share of the full payload; 0 is empty.", min=0, max=1)
+    wagon: Fields,
+    data_set: DataSet | None,
+    scenario: Annotated[
+        Path | None,
+        typer.Option(help="Start from a TOML scenario or a truth file.", metavar="FILE", dir_okay=False),
     ] = None,
-    friction: Annotated[float | None, option("Vehicle", "Coefficient between wheel and rail.")] = None,
-    wear: Annotated[float | None, option("Vehicle", "Wheel profile wear, from 0 (new) to 1 (worn).")] = None,
-    wheel_profile: Annotated[str | None, option("Vehicle", "In place of S1002.", "FILE")] = None,
-    rail_profile: Annotated[str | None, option("Vehicle", "In place of UIC60.", "FILE")] = None,
+    vehicle: Annotated[Path | None, option("Vehicle", "Your own of the same kind, as TOML.", "FILE")] = None,
+    diameter_mm: Annotated[float | None, option("Vehicle", "Wheel diameter, if not the vehicle's.")] = None,
 ) -> None:
-    """A freight wagon on three-piece bogies, in three dimensions: diameter difference and the rest."""
+    """Simulate a vehicle with wheel faults on flexible track."""
+    from axlebox import io, simulate
+    from axlebox.vehicle.table import merged
+
+    io.refuse_overwriting(output, filter(None, [scenario, vehicle]))
+    saved = simulate.read_scenario_fields(scenario) if scenario else {}
+    fields = merged(saved, faults | running | track | sensors | given(vehicle=vehicle))
+    chosen = _vehicle_of_kind(preset, fields.pop("vehicle", None)).with_diameter(diameter_mm)
+    held = _wagon_changes(chosen, wagon)
+    if data_set is None:
+        _write_run(output, fields | {"vehicle": chosen.changed(**held)})
+    else:
+        _write_data_set(output, data_set, chosen, held | fields)
+
+
+def _vehicle_of_kind(preset: str, own: Path | str | Fields | None) -> "Vehicle":
+    """The user's own vehicle, which must be of the preset's kind, or else the preset."""
+    from axlebox.simulate import build_scenario
+    from axlebox.vehicle import load_vehicle
+
+    usual = load_vehicle(_SHORT_NAMES.get(preset.lower(), preset))
+    vehicle = usual if own is None else build_scenario(vehicle=own).vehicle
+    if vehicle.car.kind != usual.car.kind:
+        raise InputError(
+            f"The vehicle {vehicle.name} is a {vehicle.car.kind}, but this command runs a {usual.car.kind}. "
+            f"Use `axlebox simulate {vehicle.car.kind}`."
+        )
+    return vehicle
+
+
+def _wagon_changes(vehicle: "Vehicle", wagon: Fields) -> Fields:
+    """Changes to the vehicle's tables, which hold in every run of a data set too."""
     from axlebox.simulate import with_load
 
-    vehicle, fields = _read("freight-wagon", request, faults | running | track | sensors)
-    car = given(
-        rail_friction=friction, wheel_wear=wear, wheel_profile=wheel_profile, rail_profile=rail_profile
-    )
-    wheelset = {} if load is None else {"axle_load": with_load(vehicle, load).wheelset.axle_load}
-    _write(vehicle, request, fields, usual_task="diameter", car=car, wheelset=wheelset)
+    if wagon and vehicle.car.kind != _WAGON:
+        raise InputError(
+            f"--load, --friction, --wear and the profiles are for the wagon, not the {vehicle.name}."
+        )
+    car = dict(wagon)
+    if (load := car.pop("load", None)) is None:
+        return {"car": car}
+    return {"car": car, "wheelset": {"axle_load": with_load(vehicle, load).wheelset.axle_load}}
 
 
-def _read(kind: str, request: Request, options: Fields) -> tuple["Vehicle", Fields]:
-    """The vehicle, and the scenario's other fields: its file's, then the options'."""
+def _write_run(output: Path, fields: Fields) -> None:
     from axlebox import simulate
 
-    fields = simulate.read_scenario_fields(request.scenario) if request.scenario else {}
-    for name, value in (options | given(vehicle=request.vehicle)).items():
-        both_tables = isinstance(value, dict) and isinstance(fields.get(name), dict)
-        fields[name] = fields[name] | value if both_tables else value
-    vehicle = simulate.build_scenario(vehicle=fields.pop("vehicle", kind)).vehicle
-    if vehicle.car.kind != kind:
-        raise InputError(
-            f"The vehicle {vehicle.name} is a {vehicle.car.kind}, but this command runs a {kind}."
-        )
-    return vehicle.changed(wheelset=given(diameter_mm=request.diameter_mm)), fields
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{output} must end in .csv or .parquet. For a folder of runs, add --runs.")
+    scenario = simulate.build_scenario(**fields)
+    with console.progress_bar("Simulating") as progress:
+        run = simulate.simulate(scenario, keep_clean=False, progress=progress)
+        simulate.write_run(run, output)
+    print(
+        f"Wrote {output}: {run.recording.duration_s:g} s of {', '.join(run.recording.names)}, simulated. "
+        f"The truth is in {simulate.truth_path(output)}."
+    )
 
 
-def _write(vehicle: "Vehicle", request: Request, fields: Fields, *, usual_task: str, **held: Any) -> None:
-    """`held` changes tables of the vehicle, and stays so in every run of a data set."""
+def _write_data_set(folder: Path, data_set: DataSet, vehicle: "Vehicle", fixed: Fields) -> None:
     from axlebox import simulate
 
     with console.progress_bar("Simulating") as progress:
-        if request.runs is None:
-            run = simulate.simulate(
-                vehicle=vehicle.changed(**held), keep_clean=False, progress=progress, **fields
-            )
-            simulate.write_run(run, request.output)
-            written = (
-                f"{request.output}: {run.recording.duration_s:g} s of {', '.join(run.recording.names)}, "
-                f"simulated. The truth is in {simulate.truth_path(request.output)}."
-            )
-        else:
-            cases = simulate.draw_cases(vehicle, request.task or usual_task, request.runs, **held, **fields)
-            manifest = simulate.write_data_set(cases, request.output, jobs=request.jobs, progress=progress)
-            written = f"{manifest}, which lists {len(cases)} simulated runs."
-    print(f"Wrote {written}")
+        cases = simulate.draw_cases(vehicle, data_set.task, data_set.runs, **fixed)
+        manifest = simulate.write_data_set(cases, folder, jobs=data_set.jobs, progress=progress)
+    print(f"Wrote {manifest}, which lists {len(cases)} simulated runs.")

@@ -1,4 +1,4 @@
-"""The options of `axlebox simulate`. Each group gives the fields of a scenario that the user set."""
+"""The options of `axlebox simulate`. Each group gives the fields that the user set."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,9 +9,16 @@ from axlebox.errors import InputError
 
 Fields = dict[str, Any]
 
+# Steps of the golden angle keep any number of flats apart, and unevenly, as skids leave them.
+_FIRST_FLAT_DEG, _GOLDEN_ANGLE_DEG = 180, 137.5
+
 
 def option(panel: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **settings)
+
+
+def _flag(panel: str, name: str, help: str) -> Any:
+    return typer.Option(name, help=help, rich_help_panel=panel)
 
 
 def given(**fields: Any) -> Fields:
@@ -39,9 +46,7 @@ def fault_options(
     flat_mm: Annotated[
         list[str] | None, option("Faults", "A new flat's length, and its angle. Repeatable.", "MM[:DEG]")
     ] = None,
-    rounded: Annotated[
-        bool, typer.Option("--rounded", help="Round the flats off.", rich_help_panel="Faults")
-    ] = False,
+    rounded: Annotated[bool, _flag("Faults", "--rounded", "Round the flats off.")] = False,
     roundness: Annotated[
         Path | None, option("Faults", "Take the outline from a gauge's trace.", "TRACE", dir_okay=False)
     ] = None,
@@ -56,11 +61,12 @@ def fault_options(
     if eccentricity_mm is not None:
         polygons.append({"order": 1, "amplitude_mm": eccentricity_mm})
     flats = [
-        # Golden angles keep any number of flats apart, and unevenly, as skids leave them.
-        {"angle_deg": (180 + 137.5 * index) % 360, "rounded": rounded}
+        {"angle_deg": (_FIRST_FLAT_DEG + _GOLDEN_ANGLE_DEG * index) % 360, "rounded": rounded}
         | _numbers("--flat-mm", text, "30", "length_mm", "angle_deg", optional=1)
         for index, text in enumerate(flat_mm or ())
     ]
+    if rounded and not flats:
+        raise InputError("--rounded shapes the flats. Add --flat-mm.")
     faults = given(polygons=polygons, flats=flats)
     if roundness is not None:
         from axlebox.simulate import read_outline_mm
@@ -137,9 +143,20 @@ def sensor_options(
         list[str] | None, option("Sensors", "A sensor, such as 2R_z. Repeatable.", "NAME")
     ] = None,
     noise: Annotated[float | None, option("Sensors", "RMS noise in m/s2; 0.05 unless told.")] = None,
-    no_speed: Annotated[
-        bool, typer.Option("--no-speed", help="Leave the speed column out.", rich_help_panel="Sensors")
-    ] = False,
+    no_speed: Annotated[bool, _flag("Sensors", "--no-speed", "Leave the speed column out.")] = False,
 ) -> Fields:
     fields = given(rate_hz=rate_hz, channels=channel, accelerometer=given(noise=noise))
     return fields | {"speed_sensor": None} if no_speed else fields
+
+
+def wagon_options(
+    load: Annotated[
+        float | None, option("Wagon", "Share of the full payload; 0 is empty.", min=0, max=1)
+    ] = None,
+    friction: Annotated[float | None, option("Wagon", "Coefficient between wheel and rail.")] = None,
+    wear: Annotated[float | None, option("Wagon", "Wheel profile wear, from 0 (new) to 1 (worn).")] = None,
+    wheel_profile: Annotated[str | None, option("Wagon", "In place of S1002.", "FILE")] = None,
+    rail_profile: Annotated[str | None, option("Wagon", "In place of UIC60.", "FILE")] = None,
+) -> Fields:
+    profiles = given(wheel_profile=wheel_profile, rail_profile=rail_profile)
+    return given(load=load, rail_friction=friction, wheel_wear=wear) | profiles

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_CALIBRATED = Path("calibrated.toml")
+
 
 @commands.command("vehicle")
 def show_preset(
@@ -26,12 +28,11 @@ def show_preset(
     from axlebox import io
     from axlebox.vehicle import preset_text
 
-    text = preset_text(preset.lower())
+    text = preset_text(preset)
     if output is None:
         print(text, end="")
-    elif output.exists():
-        raise InputError(f"{output} exists, and may hold your own limits. Choose another name.")
     else:
+        _refuse_existing(output)
         io.write_text(output, text)
 
 
@@ -43,19 +44,21 @@ def calibrate(
     vehicle: "Vehicle",
     setup: "Setup",
     wheel: Annotated[str | None, typer.Option(help="The gauged wheel, such as 1L.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The vehicle file to write.")] = Path(
-        "calibrated.toml"
-    ),
+    output: Annotated[Path, typer.Option("--output", "-o", help="The new vehicle file.")] = _CALIBRATED,
 ) -> None:
     """Correct the roundness gauge for one vehicle and line, from a gauged wheel."""
     import tomli_w
 
     from axlebox import diagnosis, io
 
-    if output.exists():
-        raise InputError(f"{output} exists, and may hold your own limits. Choose another name with -o.")
+    _refuse_existing(output)
     calibrated = diagnosis.calibrate(file, roundness, vehicle, setup, wheel=wheel)
     tables = calibrated.model_dump(mode="json", exclude_none=True)
     io.write_text(output, tomli_w.dumps(tables))
     print(f"Calibrated on {tables['calibration']['source']}.")
     console.notice(f"On this line, diagnose with --vehicle {output}")
+
+
+def _refuse_existing(output: Path) -> None:
+    if output.exists():
+        raise InputError(f"{output} exists, and may hold your own limits. Choose another name with -o.")

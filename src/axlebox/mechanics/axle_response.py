@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axlebox.jit import formula
+from axlebox.mechanics.hertz import tread_flexibility
 
 _RAIL_BENDING = 6.5e6  # N·m², a 60 kg rail
 _RAIL_MASS = 60.4  # kg/m
@@ -38,7 +39,7 @@ def contact_stiffness(wheel_load: float, radius: float) -> float:
     >>> round(contact_stiffness(70e3, 0.42) / 1e9, 2)
     1.45
     """
-    return float(1.5 * wheel_load ** (1 / 3) / (3.86e-8 * radius**-0.115))
+    return float(1.5 * wheel_load ** (1 / 3) / tread_flexibility(radius))
 
 
 @formula

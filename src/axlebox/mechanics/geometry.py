@@ -15,7 +15,8 @@ SHIFTS = np.arange(-900, 401) * SHIFT_STEP
 """The wheel's shifts from its central place [m], towards its own rail, at which contact is tabulated."""
 
 _FLANGE_ANGLE = np.radians(40)
-_OUT_OF_REACH = 1.0
+_OUT_OF_REACH = 1.0  # [m] above the rail
+_NEGLIGIBLE = 9  # A gap of this many softnesses gives a point a weight of 0.0001.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,18 @@ def find_contacts(wheel: Profile, rail: Profile, *, softness: float = 15e-6) -> 
     smoothly where a rigid one would jump. The default, 0.22 of the elastic approach under 70 kN, gives
     the weights the width of the real patch. Yaw and the wheel's roll against the rail are neglected.
 
+    Parameters
+    ----------
+    wheel, rail : Profile
+    softness : float [m]
+
+    Returns
+    -------
+    tread, flange : Contact
+        Each has `lift`, `angle`, `radius_gain`, `on_wheel`, `on_rail` and `curvature` at each of `SHIFTS`.
+
+    Examples
+    --------
     >>> from axlebox.mechanics import s1002, uic60
     >>> tread, flange = find_contacts(s1002(), uic60())
     >>> round(float(SHIFTS[np.argmax(flange.lift > tread.lift)]) * 1000)  # flange clearance [mm]
@@ -84,7 +97,7 @@ def find_contacts(wheel: Profile, rail: Profile, *, softness: float = 15e-6) -> 
     def contact(zone: Bools) -> Contact:
         overlap = windows(np.where(zone, wheel_z, -_OUT_OF_REACH)) - rail_z
         lift = overlap.max(axis=1)
-        rows, points = np.nonzero(overlap > (lift - 9 * softness)[:, None])
+        rows, points = np.nonzero(overlap > (lift - _NEGLIGIBLE * softness)[:, None])
         weights = np.exp((overlap[rows, points] - lift[rows]) / softness)
         weights /= np.bincount(rows, weights)[rows]
 
@@ -110,7 +123,25 @@ def wheelset_geometry(
 ) -> WheelsetGeometry:
     """Set a rigid wheelset down with its centre at each of `offsets` [m].
 
-    `radius` [m] is the wheels' mean, and `diameter_difference` [m] left minus right.
+    Parameters
+    ----------
+    contacts : as from `find_contacts`
+    offsets : (n_offsets,) [m]
+        To the left of the track's centre.
+    radius, diameter_difference : float [m]
+        The wheels' mean radius, and the left diameter minus the right.
+
+    Returns
+    -------
+    WheelsetGeometry
+        `roll` [rad], `radius_difference` [m] and `on_left_flange`, each (n_offsets,).
+
+    Examples
+    --------
+    >>> from axlebox.mechanics import s1002, uic60
+    >>> contacts = find_contacts(s1002(), uic60())
+    >>> wheelset_geometry(contacts, np.array([0, 0.007]), radius=0.46).on_left_flange.tolist()
+    [False, True]
     """
     tread, flange = contacts
     on_flange = flange.lift > tread.lift
@@ -120,9 +151,8 @@ def wheelset_geometry(
         left = np.where(on_flange, getattr(flange, name), getattr(tread, name))[-len(shifts) :]
         return left, left[::-1]
 
-    roll = (np.subtract(*both_wheels("lift")) + diameter_difference / 2) / (
-        GAUGE + sum(both_wheels("on_rail"))
-    )
+    contact_spacing = GAUGE + sum(both_wheels("on_rail"))
+    roll = (np.subtract(*both_wheels("lift")) + diameter_difference / 2) / contact_spacing
     # Roll swings the wheels' feet further than their centre has moved.
     centres = np.maximum.accumulate(shifts - radius * roll)
     gains = np.subtract(*both_wheels("radius_gain"))

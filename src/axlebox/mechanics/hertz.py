@@ -21,8 +21,21 @@ class Patch:
 
 
 def hertz_patch(load: Floats | float, along: Floats | float, across: Floats | float) -> Patch:
-    """The patch under `load` [N] where the gap is `along` x² + `across` y², both [1/m].
+    """The elliptical patch where the unloaded gap is `along` x² + `across` y².
 
+    Parameters
+    ----------
+    load : [N]
+    along, across : [1/m]
+        Half the relative curvature along and across the rail. All three broadcast together.
+
+    Returns
+    -------
+    Patch
+        The semi-axes `a` and `b`, and the `approach` [m].
+
+    Examples
+    --------
     >>> patch = hertz_patch(82e3, 0.8464, 2.406)
     >>> round(float(patch.a) * 1000, 2), round(float(patch.b) * 1000, 2)
     (8.0, 4.0)
@@ -40,9 +53,19 @@ def hertz_patch(load: Floats | float, along: Floats | float, across: Floats | fl
     )
 
 
+def tread_flexibility(radius: float) -> float:
+    """G [m/N^(2/3)] in approach = G·load^(2/3), for a worn tread of `radius` [m], after Zhai.
+
+    >>> round(tread_flexibility(0.42) * 1e8, 2)
+    4.26
+    """
+    return float(3.86e-8 * radius**-0.115)
+
+
 @functools.cache
 def _ellipses() -> tuple[Floats, Floats, Floats, Floats]:
     """Log curvature ratio and both complete elliptic integrals, against minor over major axis."""
+    # The midpoint rule converges fast on these periodic integrands, and spares importing SciPy.
     aspect = np.geomspace(1, 0.02, 400)
     sine2 = np.sin((np.arange(200) + 0.5) * np.pi / 400) ** 2
     root = np.sqrt(1 - (1 - aspect[:, None] ** 2) * sine2)

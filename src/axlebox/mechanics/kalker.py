@@ -33,8 +33,17 @@ _TABLE = np.array(
 
 
 def kalker_coefficients(aspect: Floats | float, *, poisson_ratio: float = POISSON_RATIO) -> Floats:
-    """C11, C22 and C23, (3, ...), for a patch with `aspect` = a/b, held at the table's ends of 0.1 and 10.
+    """C11, C22 and C23, (3, ...), interpolated in Kalker's table.
 
+    Parameters
+    ----------
+    aspect : a/b of the patch, of any shape
+        Beyond 0.1 and 10, the table's ends hold.
+    poisson_ratio : float
+        The reciprocal of each coefficient is taken as quadratic in it.
+
+    Examples
+    --------
     >>> kalker_coefficients(1.0, poisson_ratio=0.25).round(2).tolist()
     [4.12, 3.67, 1.47]
     """

@@ -31,6 +31,11 @@ class Profile:
 
     A wheel runs from its flange tip, with its origin on the tape circle. A rail has y = 0 at its
     gauge point and z = 0 at its top.
+
+    Examples
+    --------
+    >>> float(uic60().z.min())
+    0.0
     """
 
     y: Floats
@@ -43,6 +48,7 @@ def s1002() -> Profile:
     >>> round(float(s1002().z.max()) * 1000, 1)  # flange height [mm]
     28.0
     """
+    # Where each section ends across the wheel, and its height [mm].
     sections = (
         (-49.662510381, lambda s: 16 + np.sqrt(12**2 - (s + 55) ** 2)),
         (-39.764473993, lambda s: 8.834924130 + np.sqrt(20**2 - (s + 58.558326413) ** 2)),
@@ -59,7 +65,19 @@ def s1002() -> Profile:
 
 
 def uic60(*, inclination: float = 1 / 40) -> Profile:
-    """The UIC60 (60E1) rail head: tangent arcs of 300, 80 and 13 mm into 1:20 sides, leaning inwards."""
+    """The UIC60 (60E1) rail head: tangent arcs of 300, 80 and 13 mm into 1:20 sides.
+
+    Parameters
+    ----------
+    inclination : float
+        The slope at which the rail leans inwards.
+
+    Examples
+    --------
+    >>> round(float(np.ptp(uic60(inclination=0).y)) * 1000)  # width of the head [mm]
+    74
+    """
+    # Each arc's radius, and where it ends across the head [mm].
     arcs = ((300.0, 10.228), (80.0, 26.027), (13.0, 36.0))
     y, z, slope = [np.zeros(1)], [np.zeros(1)], 0.0
     for radius, end in arcs:
@@ -78,6 +96,17 @@ def worn(wheel: Profile, wear: float) -> Profile:
     """Wear a wheel. At `wear` = 1 the running band has lost 1 mm and the flange 2 mm of thickness.
 
     The shape is our assumption: a raised cosine across the tread, and a flange face set back evenly.
+
+    Parameters
+    ----------
+    wheel : Profile
+    wear : float
+        0 leaves the wheel as it is.
+
+    Examples
+    --------
+    >>> round(float(worn(s1002(), 1).z.max()) * 1000)  # flange height [mm]
+    29
     """
     band = np.clip((wheel.y - 5 * MM) / (55 * MM), -1, 1)
     z = wheel.z - wear * MM * np.cos(np.pi / 2 * band) ** 2
@@ -90,6 +119,7 @@ def wheel_from_points(y: Floats, z: Floats) -> Profile:
     """A wheel from points [m] that include the back of the flange, whichever way up or round they lie."""
     y, z = _checked(y, z, "wheel", narrowest=90 * MM, widest=200 * MM)
     across = (y - y.min()) / np.ptp(y)
+    # The flange tip lies furthest from the middle of the tread, once the side faces are left out.
     height = np.where(np.abs(across - 0.5) < 0.46, z - np.median(z[np.abs(across - 0.5) < 0.2]), 0)
     tip = int(np.abs(height).argmax())
     if abs(height[tip]) < 15 * MM:
@@ -115,9 +145,8 @@ def rail_from_points(y: Floats, z: Floats) -> Profile:
     inner_y, inner_z = _single_valued(-y[top::-1], z[top::-1])
     outer_y, outer_z = _single_valued(y[top:], z[top:])
     gauge_point = -np.interp(GAUGE_DEPTH, np.maximum.accumulate(z[top::-1]), -y[top::-1])
-    return Profile(
-        np.concatenate([-inner_y[:0:-1], outer_y]) - gauge_point, np.concatenate([inner_z[:0:-1], outer_z])
-    )
+    y, z = np.concatenate([-inner_y[:0:-1], outer_y]), np.concatenate([inner_z[:0:-1], outer_z])
+    return Profile(y - gauge_point, z)
 
 
 def _checked(y: Floats, z: Floats, part: str, *, narrowest: float, widest: float) -> tuple[Floats, Floats]:

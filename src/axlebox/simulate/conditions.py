@@ -2,35 +2,20 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from axlebox.recording import KMH
-from axlebox.simulate.models import MODELS
-from axlebox.simulate.run import build_scenario
-from axlebox.simulate.scenario import Scenario
+from axlebox.simulate.kinds import model_of
+from axlebox.simulate.scenario import Scenario, build_scenario
 from axlebox.simulate.seeds import random_stream
 from axlebox.simulate.speed import SpeedProfile
-from axlebox.simulate.track import Corrugation, Dips, Structure, Track
+from axlebox.simulate.track import Corrugation, Dips, Track
+from axlebox.simulate.vehicle_model import Service
 from axlebox.vehicle import Vehicle, load_vehicle
 
-
-class Service(NamedTuple):
-    """The ranges that a kind of vehicle meets. `acceleration` [m/s²] is the greatest, either way."""
-
-    speed_kmh: tuple[float, float]
-    acceleration: float
-    structures: tuple[Structure, ...]
-    pad_stiffness: tuple[float, float]
-    fra_classes: tuple[int, ...]
-
-
-SERVICES = {
-    "metro": Service((15, 90), 0.8, ("slab", "ballast", "booted-blocks"), (10e6, 120e6), (5, 6)),
-    "freight-wagon": Service((50, 90), 0.15, ("ballast",), (50e6, 160e6), (4, 5, 6)),
-}
-_LEG_S = 15
+_LEG_S = 15  # Of each steady change of speed.
 
 
 def draw_conditions(
@@ -48,6 +33,8 @@ def draw_conditions(
 
     Parameters
     ----------
+    vehicle : Vehicle, preset name or TOML file
+    seed : int
     track, car, wheelset : dict, optional
         Fields of the track and of the vehicle's tables to hold fixed. The other draws stay as they were.
     **fixed
@@ -61,15 +48,14 @@ def draw_conditions(
     True
     """
     vehicle = load_vehicle(vehicle)
-    service = SERVICES[vehicle.car.kind]
+    model = model_of(vehicle)
     base = build_scenario(vehicle=vehicle, seed=seed, track=track or {}, **fixed)
+    varied = model.vary(vehicle, random_stream(seed, "vehicle"))
+    line = _draw_track(model.service, random_stream(seed, "track"))
     drawn = {
-        "vehicle": MODELS[vehicle.car.kind]
-        .vary(vehicle, random_stream(seed, "vehicle"))
-        .changed(car=car or {}, wheelset=wheelset or {}),
-        "track": _draw_track(service, random_stream(seed, "track")).model_dump()
-        | base.track.model_dump(exclude_unset=True),
-        "speed_kmh": _draw_speed(service, base.duration_s, random_stream(seed, "speed")),
+        "vehicle": varied.changed(car=car or {}, wheelset=wheelset or {}),
+        "track": line.model_dump() | base.track.model_dump(exclude_unset=True),
+        "speed_kmh": _draw_speed(model.service, base.duration_s, random_stream(seed, "speed")),
     }
     return build_scenario(base, **(drawn | fixed))
 

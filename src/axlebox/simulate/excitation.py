@@ -1,17 +1,19 @@
 """What drives a vehicle model: its travel, and the shapes of rails and wheels under it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from axlebox.arrays import Floats
+from axlebox.mechanics.spline import add_periodic, add_spline
+from axlebox.recording import STANDARD_GRAVITY
 from axlebox.simulate.route import FINE_SPACING, Route
 from axlebox.simulate.scenario import AXLES, Scenario
 from axlebox.simulate.seeds import random_stream
 from axlebox.simulate.speed import travel
-from axlebox.simulate.spline import add_periodic, add_spline
 from axlebox.simulate.wheel import Wheel
 from axlebox.simulate.wheel_shape import WheelShape, shape_wheel
 
@@ -37,20 +39,27 @@ class Passage:
     easing: Floats
 
 
+class Curving(NamedTuple):
+    """Curvature [1/m], and the lateral acceleration [m/s²] that the cant leaves. Left turns are positive."""
+
+    curvature: Floats
+    unbalanced: Floats
+
+
 class Excitation:
     """One scenario's line and wheels, for a run that starts at `start_time` [s].
 
-    Methods take `behind`: for each axle wanted, by number, how far [m] it runs behind axle 1. They return
-    (n_axles, 2, n_steps) arrays, left before right, already eased in.
+    Whatever it gives for a passage is already eased in. For `axles`, by number, it gives (n_axles, 2, n_steps)
+    arrays, left before right.
     """
 
     def __init__(self, scenario: Scenario, start_time: float) -> None:
         self._profile, self._start_time = scenario.speed_profile, start_time
         wheelset = scenario.vehicle.wheelset
-        self._wheel_load = wheelset.axle_load / 2
-        self.route = Route(
-            scenario.track, scenario.seed, wheel_load=self._wheel_load, diameter=wheelset.diameter_mm / 1e3
-        )
+        self._wheel_load, self._contact_spacing = wheelset.axle_load / 2, wheelset.contact_spacing
+        self._lags, self._is_straight = scenario.vehicle.car.axle_lags, not scenario.track.curves
+        diameter = wheelset.diameter_mm / 1e3
+        self.route = Route(scenario.track, scenario.seed, wheel_load=self._wheel_load, diameter=diameter)
         self.wheels = _shape_wheels(scenario)
         self.start_distance = float(travel(self._profile, np.array([start_time]))[0][0])
         self._centre_paths: dict[str, Floats] = {}
@@ -65,33 +74,35 @@ class Excitation:
         """How far [m] an axle rolls in a turn."""
         return rolling_circumference(self.wheels, axle)
 
-    def heights(self, passage: Passage, behind: Mapping[int, float]) -> Floats:
+    def heights(self, passage: Passage, axles: Sequence[int]) -> Floats:
         """How far [m] rail and wheel irregularities together lift each wheel, were nothing to yield."""
-        first = math.floor((passage.distance[0] - max(behind.values())) / FINE_SPACING) - 2
-        last = math.ceil((passage.distance[-1] - min(behind.values())) / FINE_SPACING) + 3
+        lags = [self._lags[axle] for axle in axles]
+        # The spline reaches two knots beyond a point, either way.
+        first = math.floor((passage.distance[0] - max(lags)) / FINE_SPACING) - 2
+        last = math.ceil((passage.distance[-1] - min(lags)) / FINE_SPACING) + 3
         rails = self.route.heights(np.arange(first, last) * FINE_SPACING)
-        heights = np.zeros((len(behind), 2, len(passage.time)))
-        for pair, (axle, lag) in zip(heights, behind.items(), strict=True):
+        heights = np.zeros((len(axles), 2, len(passage.time)))
+        for pair, axle, lag in zip(heights, axles, lags, strict=True):
+            origin = first * FINE_SPACING + lag
             for height, rail, side in zip(pair, rails, "LR", strict=True):
-                add_spline(
-                    height, rail, passage.distance, origin=first * FINE_SPACING + lag, spacing=FINE_SPACING
-                )
+                add_spline(height, rail, passage.distance, origin=origin, spacing=FINE_SPACING)
                 path = self._centre_path(f"{axle}{side}")
                 add_periodic(height, path, passage.distance, period=self.circumference(axle))
         heights *= passage.easing
         return heights
 
-    def rail_shifts(self, passage: Passage, behind: Mapping[int, float]) -> Floats:
+    def rail_shifts(self, passage: Passage, axles: Sequence[int]) -> Floats:
         """How far [m] the rail under each wheel lies to the left of its design line."""
-        return passage.easing * np.array(
-            [self.route.shifts(passage.distance - lag) for lag in behind.values()]
-        )
+        shifts = [self.route.shifts(passage.distance - self._lags[axle]) for axle in axles]
+        return passage.easing * np.array(shifts)
 
-    def curving(self, passage: Passage, behind: Mapping[int, float]) -> Floats:
-        """Curvature [1/m] and cant [m] in place of left and right, as `Route.curving` gives them."""
-        return passage.easing * np.array(
-            [self.route.curving(passage.distance - lag) for lag in behind.values()]
-        )
+    def curving(self, passage: Passage, lag: float) -> Curving:
+        """At `lag` [m] behind axle 1."""
+        if self._is_straight:
+            return Curving(*np.zeros((2, len(passage.time))))
+        curvature, cant = passage.easing * np.array(self.route.curving(passage.distance - lag))
+        balanced = STANDARD_GRAVITY * cant / self._contact_spacing
+        return Curving(curvature, passage.speed**2 * curvature - balanced)
 
     def _centre_path(self, wheel: str) -> Floats:
         if wheel not in self._centre_paths:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from axlebox.arrays import Floats
+from axlebox.mechanics.spline import add_spline, spline_table
 from axlebox.simulate.seeds import random_stream
-from axlebox.simulate.spline import add_spline, spline_table
 
-_HOP = 8192
+_HOP = 8192  # Knots from one block to the next. Blocks are twice as long, and overlap.
 _TAPER = np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP))
 
 
@@ -25,6 +25,8 @@ class RandomProfile:
     band : (shortest, longest) wavelength [m]
     spacing : float [m]
         Distance between knots: a third of the shortest wavelength or less.
+    seed, name
+        Together they choose the phases.
     """
 
     def __init__(
@@ -63,9 +65,8 @@ class RandomProfile:
 
     def _block(self, index: int) -> Floats:
         if index not in self._blocks:
-            phases = (
-                2 * np.pi * random_stream(self._seed, self._name, index).random(len(self._lines), np.float32)
-            )
+            rng = random_stream(self._seed, self._name, index)
+            phases = 2 * np.pi * rng.random(len(self._lines), np.float32)
             amplitudes = np.zeros(_HOP + 1, complex)
             amplitudes[self._lines] = self._amplitudes * (np.cos(phases) + 1j * np.sin(phases))
             self._blocks[index] = _TAPER * spline_table(amplitudes)

@@ -1,42 +1,28 @@
-"""Running a scenario: vehicle, track and sensors, a few seconds at a time."""
+"""Running a scenario: its true motion goes to the logger, and into the truth."""
 
-import math
-from collections.abc import Iterator
+import logging
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import ValidationError
 
-from axlebox.arrays import Floats
-from axlebox.errors import AxleboxError, InputError, invalid_fields
+from axlebox.errors import InputError
 from axlebox.progress import Progress, silent
-from axlebox.recording import Channel, Recording
-from axlebox.simulate.bearing import bearing_ringing
-from axlebox.simulate.excitation import Excitation
-from axlebox.simulate.models import MODELS
-from axlebox.simulate.scenario import Scenario
-from axlebox.simulate.seeds import random_stream
-from axlebox.simulate.sensors import AntiAlias, tacho_turns
+from axlebox.recording import Recording
+from axlebox.simulate.kinds import model_of
+from axlebox.simulate.logger import Logger
+from axlebox.simulate.motion import Motion
+from axlebox.simulate.scenario import Scenario, build_scenario
+from axlebox.simulate.sensors import tacho_turns
 from axlebox.simulate.truth import Truth
 
-_STEPS_AT_A_TIME = 2**15
 _MOST_VALUES = 250_000_000
-_DIVERGED = 1e9  # Beyond any acceleration or load in SI units.
 
 
 class Run(NamedTuple):
-    """What the logger stored, and what really happened."""
+    """The `recording` that the logger stored, and the `truth` of what happened."""
 
     recording: Recording
     truth: Truth
-
-
-def build_scenario(scenario: Scenario | None = None, /, **fields: Any) -> Scenario:
-    """A scenario, or the default one, with these fields replaced. Raises `InputError` if it is impossible."""
-    try:
-        return Scenario(**{**dict(scenario or ()), **fields})
-    except ValidationError as error:
-        raise invalid_fields("The scenario", error) from error
 
 
 def simulate(
@@ -60,8 +46,10 @@ def simulate(
 
     Raises
     ------
-    AxleboxError
-        If the scenario is impossible, the solution diverges or the vehicle derails.
+    InputError
+        If the scenario is impossible.
+    SimulationError
+        If the solution diverges or the vehicle derails.
 
     Examples
     --------
@@ -70,92 +58,39 @@ def simulate(
     >>> recording.names, recording.n_times, int(abs(truth.wheels["1L"].orders).argmax())
     (('1L_z', '1R_z'), 4000, 8)
     """
-    scenario = build_scenario(scenario, **fields)
-    model = MODELS[scenario.vehicle.car.kind]
-    track = {**model.usual_track, **scenario.track.model_dump(exclude_unset=True)}
-    scenario = build_scenario(scenario, track=track, channels=scenario.channels or model.usual_channels)
-    n_times = round(scenario.duration_s * scenario.rate_hz)
-    if n_times * (len(scenario.channels) + len(scenario.traces)) > _MOST_VALUES:
+    scenario = _with_usual_values(build_scenario(scenario, **fields))
+    _check(scenario)
+    motion, logger = Motion(scenario), Logger(scenario)
+    clean_names = list(scenario.channels) if keep_clean else []
+    truth = Truth(
+        scenario,
+        motion.excitation.wheels,
+        clean=np.empty((len(clean_names), scenario.n_times), np.float32),
+        traces={name: np.empty(scenario.n_times) for name in scenario.traces},
+    )
+    for span, signals in motion.pieces():
+        logger.store(span, signals)
+        for name, values in (*zip(clean_names, truth.clean, strict=True), *truth.traces.items()):
+            values[span] = signals[name]
+        progress(span.stop / scenario.n_times)
+    turns = tacho_turns(truth.angle(), scenario.tacho_pulses) if scenario.tacho_pulses else None
+    return Run(logger.recording(turns), truth)
+
+
+def _with_usual_values(scenario: Scenario) -> Scenario:
+    model = model_of(scenario.vehicle)
+    track = model.usual_track | scenario.track.model_dump(exclude_unset=True)
+    return build_scenario(scenario, track=track, channels=scenario.channels or model.usual_channels)
+
+
+def _check(scenario: Scenario) -> None:
+    if scenario.n_times * (len(scenario.channels) + len(scenario.traces)) > _MOST_VALUES:
         raise InputError(
             f"This run would hold more than {_MOST_VALUES:,} samples. Shorten it, or lower the rate or the "
             "number of channels."
         )
-    settling = math.ceil(model.settling_s * scenario.rate_hz) + AntiAlias.DELAY
-    excitation = Excitation(scenario, start_time=-settling / scenario.rate_hz)
-    logger = _Logger(scenario, n_times, keep_clean)
-    for first, signals in _true_signals(scenario, excitation, settling, n_times):
-        progress(logger.store(first, signals) / n_times)
-    truth = Truth(scenario, excitation.wheels, logger.clean, logger.traces)
-    turns = tacho_turns(truth.angle(), scenario.tacho_pulses) if scenario.tacho_pulses else None
-    channels = tuple(map(Channel, scenario.channels))
-    return Run(
-        Recording(logger.samples, scenario.rate_hz, channels, logger.speed, turns, origin="simulated"), truth
-    )
-
-
-def _true_signals(
-    scenario: Scenario, excitation: Excitation, settling: int, n_times: int
-) -> Iterator[tuple[int, dict[str, Floats]]]:
-    """Consecutive pieces at the sample rate, each with the number of its first sample."""
-    kind = MODELS[scenario.vehicle.car.kind]
-    longest = min(kind.longest_step(scenario), scenario.step_s or math.inf)
-    factor = max(2, math.ceil(1 / (scenario.rate_hz * longest) - 1e-9))
-    step = 1 / (scenario.rate_hz * factor)
-    model = kind(scenario, excitation, step)
-    wanted = {*scenario.channels, *scenario.traces}
-    tilted = {
-        name[:-1] + axis for name, sensor in scenario.sensors.items() if sensor.tilt_deg for axis in "yz"
-    }
-    filters = {name: AntiAlias(factor) for name in wanted | tilted}
-    stride, end = max(_STEPS_AT_A_TIME // factor, 4 * AntiAlias.DELAY), n_times + AntiAlias.DELAY
-    done = AntiAlias.DELAY - settling
-    for first in range(-settling, end, stride):
-        passage = excitation.passage(np.arange(first * factor, min(first + stride, end) * factor) * step)
-        signals = model.advance(passage)
-        if missing := sorted(wanted - signals.keys()):
-            offered = sorted({name.partition("_")[2] for name in signals})
-            raise InputError(
-                f"The {scenario.vehicle.car.kind} model has no {missing[0]}. It gives: {', '.join(offered)}."
-            )
-        for name, wheel in scenario.wheels.items():
-            if wheel.bearing and f"{name}_z" in signals:
-                circumference = excitation.circumference(int(name[0]))
-                signals[f"{name}_z"] += bearing_ringing(
-                    wheel.bearing, passage.distance, passage.speed, circumference
-                )
-        sampled = {name: anti_alias(signals[name]) for name, anti_alias in filters.items() if name in signals}
-        if not all(np.abs(values).max() < _DIVERGED for values in sampled.values()):
-            raise AxleboxError(
-                f"The simulation diverged before {max(passage.time[-1], 0):.1f} s. A mass is too light for "
-                f"its spring or damper: check the vehicle's units, or set step_s under {step:.2g}."
-            )
-        kept = {name: values[max(-done, 0) :] for name, values in sampled.items()}
-        start, done = max(done, 0), done + len(next(iter(sampled.values())))
-        if done > 0:
-            yield start, kept
-
-
-class _Logger:
-    """Fills a recording piece by piece."""
-
-    def __init__(self, scenario: Scenario, n_times: int, keep_clean: bool) -> None:
-        self._scenario = scenario
-        self._noise = {name: random_stream(scenario.seed, "noise", name) for name in scenario.channels}
-        self.samples = np.empty((len(scenario.channels), n_times))
-        self.speed = np.empty(n_times) if scenario.speed_sensor else None
-        self.clean = np.empty((len(self.samples) if keep_clean else 0, n_times), np.float32)
-        self.traces: dict[str, Floats] = {name: np.empty(n_times) for name in scenario.traces}
-
-    def store(self, first: int, signals: dict[str, Floats]) -> int:
-        """Record true `signals` from sample `first` on, and say how many samples are now stored."""
-        scenario = self._scenario
-        span = slice(first, first + len(next(iter(signals.values()))))
-        times = np.arange(span.start, span.stop) / scenario.rate_hz
-        for row, (name, sensor) in enumerate(scenario.sensors.items()):
-            felt = sensor.feel(name[-1], *(signals.get(name[:-1] + axis, 0.0) for axis in "yz"))
-            self.samples[row, span] = sensor.read(felt, times, scenario.rate_hz, self._noise[name])
-        for name, trace in (*zip(scenario.channels, self.clean, strict=False), *self.traces.items()):
-            trace[span] = signals[name]
-        if self.speed is not None and scenario.speed_sensor:
-            self.speed[span] = scenario.speed_sensor.read(scenario.speed_profile, times)
-        return span.stop
+    if any(scenario.wdd_mm.values()) and not model_of(scenario.vehicle).shows_diameter_difference:
+        logging.getLogger("axlebox").warning(
+            "The %s model moves only vertically, so a diameter difference does not show. Use the wagon.",
+            scenario.vehicle.car.kind,
+        )

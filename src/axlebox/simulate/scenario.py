@@ -4,7 +4,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from axlebox.recording import Channel
 from axlebox.simulate.sensors import Accelerometer, SpeedSensor
@@ -18,6 +18,9 @@ AXLES = (1, 2, 3, 4)
 WHEELS = tuple(f"{axle}{side}" for axle in AXLES for side in "LR")
 _TOP_SPEED_KMH = 250
 
+_Axle = Annotated[int, Field(ge=AXLES[0], le=AXLES[-1])]
+_Difference = Annotated[float, Field(ge=-20, le=20)]
+
 
 class Scenario(Table):
     """A vehicle, its wheels, a line, a speed and a logger. Tables may be given as dictionaries.
@@ -27,10 +30,12 @@ class Scenario(Table):
     vehicle : Vehicle, preset name or TOML file
     track : Track
     speed_kmh : float, or points of (time [s], speed [km/h]) as from `stop_and_go`
+    duration_s : float
     wheels : dict of Wheel, by name from "1L" to "4R"
         A wheel that is not named is sound.
     wdd_mm : float, or dict by axle
         Left diameter minus right. A single number is for axle 1.
+    rate_hz : float
     accelerometer : Accelerometer
         The sensor of each channel that is not given its own.
     channels : names such as "1L_z", or dict of Accelerometer by name
@@ -41,6 +46,8 @@ class Scenario(Table):
     traces : names of inner quantities to keep in the truth, such as "1L_load"
     step_s : float, optional
         A shorter time step than the model's own.
+    seed : int
+        Of the line, the wheels' roughness and the noise.
 
     Examples
     --------
@@ -53,17 +60,19 @@ class Scenario(Table):
     speed_kmh: float | SpeedProfile = 60.0
     duration_s: float = Field(default=30, ge=0.1, le=86400)
     wheels: dict[str, Wheel] = Field(default_factory=dict)
-    wdd_mm: dict[Annotated[int, Field(ge=1, le=4)], Annotated[float, Field(ge=-20, le=20)]] = Field(
-        default_factory=dict
-    )
+    wdd_mm: dict[_Axle, _Difference] = Field(default_factory=dict)
     rate_hz: float = Field(default=2000, ge=100, le=100e3)
     accelerometer: Accelerometer = Accelerometer()
     channels: dict[str, Accelerometer | None] = Field(default_factory=dict)
     speed_sensor: SpeedSensor | None = SpeedSensor()
     tacho_pulses: PositiveInt | None = None
     traces: tuple[str, ...] = ()
-    step_s: PositiveFloat | None = Field(default=None, ge=1e-6)
+    step_s: float | None = Field(default=None, ge=1e-6)
     seed: NonNegativeInt = 0
+
+    @property
+    def n_times(self) -> int:
+        return round(self.duration_s * self.rate_hz)
 
     @property
     def speed_profile(self) -> SpeedProfile:
@@ -108,3 +117,21 @@ class Scenario(Table):
         if any(later[0] <= earlier[0] for earlier, later in pairwise(self.speed_profile)):
             raise ValueError("the times of a speed profile must rise")
         return self
+
+
+def build_scenario(scenario: Scenario | None = None, /, **fields: Any) -> Scenario:
+    """A checked scenario. Raises `InputError` if it is impossible.
+
+    Parameters
+    ----------
+    scenario : Scenario, optional
+        To start from, in place of the default one.
+    **fields
+        Fields of `Scenario` to replace.
+
+    Examples
+    --------
+    >>> build_scenario(build_scenario(speed_kmh=80), wdd_mm=2).wdd_mm
+    {1: 2.0}
+    """
+    return Scenario.checked({**dict(scenario or ()), **fields}, "The scenario")

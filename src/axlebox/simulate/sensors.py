@@ -26,6 +26,11 @@ class Accelerometer(Table):
     senses_gravity : true for a sensor that reads 1 g at rest.
     full_scale, bits : the converter clips at ± `full_scale`, and rounds to `bits` over that range.
     hum, mains_hz : amplitude and frequency of mains hum, which has odd harmonics too.
+
+    Examples
+    --------
+    >>> Accelerometer(senses_gravity=True).feel("z", 0.0, 0.0).tolist()
+    9.80665
     """
 
     noise: NonNegativeFloat = 0.05
@@ -55,9 +60,19 @@ class Accelerometer(Table):
 
 
 class SpeedSensor(Table):
-    """The train's own speed signal: `gain` times the speed `delay_s` ago, rounded, and held between updates.
+    """The train's own speed signal.
 
-    It is unknown before `start_s`.
+    Parameters
+    ----------
+    resolution_kmh : the step that it is rounded to.
+    update_hz : how often it changes.
+    delay_s, gain : it is `gain` times the speed `delay_s` ago.
+    start_s : it is unknown before this time.
+
+    Examples
+    --------
+    >>> SpeedSensor(start_s=1).read(((0, 36.2),), np.array([0.0, 2.0])).tolist()
+    [nan, 10.0]
     """
 
     resolution_kmh: PositiveFloat = 1
@@ -89,10 +104,11 @@ class AntiAlias:
     """
 
     DELAY = 17
+    _CUTOFF, _KAISER_BETA = 0.95, 7.9
 
     def __init__(self, factor: int) -> None:
         lags = np.arange(-self.DELAY * factor, self.DELAY * factor + 1)
-        taps = np.sinc(0.95 * lags / factor) * np.kaiser(len(lags), 7.9)
+        taps = np.sinc(self._CUTOFF * lags / factor) * np.kaiser(len(lags), self._KAISER_BETA)
         self._taps, self._factor = taps / taps.sum(), factor
         self._waiting: Floats = np.empty(0)
 

@@ -15,8 +15,25 @@ REFERENCE_SPEED = 80 * KMH
 def stop_and_go(
     top_kmh: float, duration_s: float, *, cruise_s: float = 30, dwell_s: float = 15, acceleration: float = 0.9
 ) -> SpeedProfile:
-    """Service from station to station: pull away at `acceleration` [m/s²], cruise, brake, wait, and again.
+    """Service from station to station: pull away, cruise, brake, wait, and again.
 
+    Parameters
+    ----------
+    top_kmh : float
+    duration_s : float
+        The last departure comes before this time.
+    cruise_s, dwell_s : float
+        Time at the top speed, and in each station.
+    acceleration : float [m/s²]
+        Either way.
+
+    Returns
+    -------
+    tuple of (time [s], speed [km/h])
+        For `Scenario.speed_kmh`.
+
+    Examples
+    --------
     >>> stop_and_go(36, 60, acceleration=1)
     ((0.0, 0), (10.0, 36), (40.0, 36), (50.0, 0))
     """

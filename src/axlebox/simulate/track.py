@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from axlebox.mechanics.track import Layer, Support
+from axlebox.mechanics.flexible_track import Layer, Support
 from axlebox.vehicle.table import Table
 
 _SCATTER_REACH = 6  # Standard deviations beyond which no seat lies.
@@ -35,7 +35,20 @@ STRUCTURES: dict[Structure, Support] = {
 
 
 class Corrugation(Table):
-    """A narrow band of waves on the rail head, with the power of a sine of `amplitude_mm`."""
+    """A narrow band of waves on the rail head, with the power of a sine of `amplitude_mm`.
+
+    Parameters
+    ----------
+    wavelength_mm, amplitude_mm : float
+    rails : "L", "R" or "LR"
+    start_m, end_m : float, optional
+        Where on the line it lies; by default everywhere.
+
+    Examples
+    --------
+    >>> Corrugation(wavelength_mm=250, amplitude_mm=0.05, start_m=100).rails
+    'LR'
+    """
 
     wavelength_mm: float = Field(ge=20, le=1500)
     amplitude_mm: float = Field(gt=0, le=1)
@@ -51,14 +64,41 @@ class Corrugation(Table):
 
 
 class Dips(Table):
-    """Welds or joints on both rails. Each has its own depth, from half to one and a half times `depth_mm`."""
+    """Welds or joints on both rails.
+
+    Parameters
+    ----------
+    depth_mm : float
+        Each dip has its own depth, from half to one and a half times this.
+    spacing_m : float
+
+    Examples
+    --------
+    >>> Track(welds=Dips(depth_mm=0.2)).welds.spacing_m
+    25
+    """
 
     depth_mm: float = Field(gt=0, le=10)
     spacing_m: float = Field(default=25, ge=2)
 
 
 class Curve(Table):
-    """A curve to the left (positive radius) or right. `length_m` includes a linear transition at each end."""
+    """A curve with a linear transition at each end.
+
+    Parameters
+    ----------
+    radius_m : float
+        Positive to the left.
+    start_m, length_m, transition_m : float
+        The length includes both transitions.
+    cant_mm : float
+        Of the outer rail above the inner.
+
+    Examples
+    --------
+    >>> Curve(radius_m=-600, cant_mm=80).transition_m
+    50
+    """
 
     radius_m: float
     start_m: float = 0
@@ -93,6 +133,8 @@ class Track(Table):
         Factor on the class's irregularities from 1.524 m up. Zero makes level, straight rails.
     roughness_db : float
         Added to the level of all shorter waves.
+    corrugation, curves : tuples of Corrugation and of Curve
+    welds, joints : Dips, optional
 
     Examples
     --------

@@ -16,7 +16,8 @@ _OUTLINE_POINTS_IN_FILE = 1024
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """
+    """The scenario as it ran, the wheels that were drawn for it, and the signals before the sensors.
+
     Attributes
     ----------
     scenario : Scenario
@@ -25,6 +26,13 @@ class Truth:
         The boxes' accelerations after the anti-alias filter, before any other flaw of the sensors.
     traces : dict of (n_times,)
         The inner quantities that the scenario asked for, filtered alike.
+
+    Examples
+    --------
+    >>> from axlebox.simulate import simulate
+    >>> truth = simulate(speed_kmh=36, duration_s=1, wheels={"1L": {"diameter_mm": 842}}).truth
+    >>> round(float(truth.distance[1000]), 3), round(truth.diameter_difference(axle=1), 6)
+    (5.0, 0.002)
     """
 
     scenario: Scenario
@@ -63,22 +71,19 @@ class Truth:
         }
 
     def _travel(self) -> tuple[Floats, Floats]:
-        return travel(self.scenario.speed_profile, np.arange(self.clean.shape[1]) / self.scenario.rate_hz)
+        return travel(self.scenario.speed_profile, np.arange(self.scenario.n_times) / self.scenario.rate_hz)
 
 
 def _describe(name: str, shape: WheelShape) -> dict[str, Any]:
-    orders = zip(
-        _millimetres(abs(shape.orders)), np.angle(shape.orders, deg=True).round(1).tolist(), strict=True
-    )
+    amplitudes, phases = _millimetres(abs(shape.orders)), np.angle(shape.orders, deg=True).round(1).tolist()
     return {
         "wheel": name,
         "diameter_mm": _millimetres(shape.diameter),
         "runout_mm": _millimetres(shape.runout),
         "flats": [flat.model_dump() for flat in shape.flats],
         "orders": [
-            {"order": order, "amplitude_mm": amplitude, "phase_deg": phase}
-            for order, (amplitude, phase) in enumerate(orders)
-            if order
+            {"order": order, "amplitude_mm": amplitudes[order], "phase_deg": phases[order]}
+            for order in range(1, len(shape.orders))
         ],
         "outline_mm": _millimetres(shape.outline[:: POINTS // _OUTLINE_POINTS_IN_FILE]),
     }

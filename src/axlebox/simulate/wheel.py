@@ -4,41 +4,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from axlebox.simulate.faults.bearing import BearingFault
+from axlebox.simulate.faults.fault import Fault
+from axlebox.simulate.faults.flat import Flat
+from axlebox.simulate.faults.polygon import Polygon
 from axlebox.vehicle.table import Table
 
-
-class Polygon(Table):
-    """A radius deviation of amplitude·cos(order·θ + phase). Order 1 is eccentricity."""
-
-    order: int = Field(ge=1, le=200)
-    amplitude_mm: float = Field(ge=0, le=5)
-    phase_deg: float = 0
-
-
-class Flat(Table):
-    """A new flat is a chord, L²/8R deep. A rounded one is a raised cosine, L²/16R or `depth_mm` deep."""
-
-    length_mm: float = Field(ge=5, le=200)
-    angle_deg: float = 180
-    rounded: bool = False
-    depth_mm: float | None = Field(default=None, gt=0, le=5)
-
-    @model_validator(mode="after")
-    def _chord_has_its_own_depth(self) -> Self:
-        if self.depth_mm is not None and not self.rounded:
-            raise ValueError("a new flat's depth follows from its length; set rounded to give it a depth")
-        return self
-
-
-class BearingFault(Table):
-    """A pit on the turning ring: rollers strike it `order` times a turn, hardest as it passes under the load.
-
-    Each strike rings the box at `ring_hz`. `peak` [m/s²] is the hardest one at 80 km/h.
-    """
-
-    peak: float = Field(default=30, gt=0)
-    order: float = Field(default=9.43, gt=1, le=50)
-    ring_hz: float = Field(default=2500, ge=300, le=6000)
+_FEWEST_POINTS, _WIDEST_SPAN_MM = 8, 10
 
 
 class Wheel(Table):
@@ -48,12 +20,17 @@ class Wheel(Table):
     ----------
     diameter_mm : float, optional
         If not the vehicle's.
-    polygons, flats : tuples
+    polygons, flats : tuples of Polygon and of Flat
     measured_mm : tuple of float
         Radius deviations at even steps round the wheel, in place of the random roughness.
     roughness_db : float
         Added to the level of the random roughness that every sound wheel has.
     bearing : BearingFault, optional
+
+    Examples
+    --------
+    >>> Wheel(flats=[{"length_mm": 30}]).faults
+    [Flat(length_mm=30.0, angle_deg=180, rounded=False, depth_mm=None)]
     """
 
     diameter_mm: float | None = Field(default=None, ge=200, le=2000)
@@ -63,12 +40,18 @@ class Wheel(Table):
     roughness_db: float = Field(default=0, le=30)
     bearing: BearingFault | None = None
 
+    @property
+    def faults(self) -> list[Fault]:
+        """Of every field that holds a fault, or a tuple of them."""
+        values = (each for _, value in self for each in (value if isinstance(value, tuple) else [value]))
+        return [value for value in values if isinstance(value, Fault)]
+
     @model_validator(mode="after")
     def _measurement_is_of_a_wheel(self) -> Self:
-        if self.measured_mm and (
-            len(self.measured_mm) < 8 or max(self.measured_mm) - min(self.measured_mm) > 10
-        ):
+        points = self.measured_mm
+        if points and (len(points) < _FEWEST_POINTS or max(points) - min(points) > _WIDEST_SPAN_MM):
             raise ValueError(
-                "a measured outline needs 8 points or more, in millimetres, that span 10 mm at most"
+                f"a measured outline needs {_FEWEST_POINTS} points or more, in millimetres, that span "
+                f"{_WIDEST_SPAN_MM} mm at most"
             )
         return self

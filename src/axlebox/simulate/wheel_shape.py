@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from axlebox.arrays import Complexes, Floats
-from axlebox.simulate.spectra import contact_filter, wheel_roughness_amplitudes
-from axlebox.simulate.spline import spline_table
-from axlebox.simulate.wheel import Flat, Wheel
+from axlebox.mechanics.spline import spline_table
+from axlebox.simulate.faults.flat import Flat
+from axlebox.simulate.roughness import contact_filter, wheel_roughness_amplitudes
+from axlebox.simulate.wheel import Wheel
 
 POINTS = 4096
 HIGHEST_ORDER = 60
@@ -27,6 +28,12 @@ class WheelShape:
     outline : (4096,) [m]
         Radius minus its mean, at even steps of the wheel's angle from zero.
     flats : tuple of Flat
+
+    Examples
+    --------
+    >>> shape = WheelShape(0.84, 1e-4 * np.cos(8 * _ANGLES), flats=())
+    >>> round(shape.runout, 6), int(abs(shape.orders).argmax())
+    (0.0002, 8)
     """
 
     diameter: float
@@ -55,43 +62,35 @@ class WheelShape:
         wrapped = np.pad(outline, reach, mode="wrap")
         height = outline.copy()
         for shift in range(2 * reach + 1):
-            np.maximum(
-                height, wrapped[shift : shift + POINTS] * math.cos((shift - reach) * _ANGLES[1]), out=height
-            )
+            drop = wrapped[shift : shift + POINTS] * math.cos((shift - reach) * _ANGLES[1])
+            np.maximum(height, drop, out=height)
         passed = contact_filter(_ORDERS / (np.pi * self.diameter), wheel_load, self.diameter)
         return spline_table(_amplitudes(height - radius) * np.r_[0, passed])
 
 
 def shape_wheel(wheel: Wheel, diameter: float, rng: np.random.Generator) -> WheelShape:
     """Draw the roughness of a wheel of `diameter` [m], and add its faults."""
+    amplitudes = _roughness(wheel, diameter, rng)
+    worn_away = np.zeros(POINTS)
+    for fault in wheel.faults:
+        for order, amplitude in fault.waves().items():
+            amplitudes[order] += amplitude
+        worn_away = np.maximum(worn_away, fault.wear(_ANGLES, diameter / 2))
+    outline = np.fft.irfft(amplitudes * (POINTS / 2)) - worn_away
+    return WheelShape(diameter, outline - outline.mean(), wheel.flats)
+
+
+def _roughness(wheel: Wheel, diameter: float, rng: np.random.Generator) -> Complexes:
+    """Amplitudes [m] by order: the measured outline's, or else drawn for a sound wheel."""
     amplitudes = np.zeros(POINTS // 2 + 1, complex)
     if wheel.measured_mm:
-        measured = _amplitudes(np.array(wheel.measured_mm) / 1e3)[
-            : min(len(wheel.measured_mm) + 1, POINTS) // 2
-        ]
-        amplitudes[: len(measured)] = measured
+        resolved = min(len(wheel.measured_mm) + 1, POINTS) // 2
+        amplitudes[:resolved] = _amplitudes(np.array(wheel.measured_mm) / 1e3)[:resolved]
     else:
         typical = 10 ** (wheel.roughness_db / 20) * wheel_roughness_amplitudes(_ORDERS, np.pi * diameter)
         amplitudes[1:] = typical * rng.normal(scale=math.sqrt(0.5), size=POINTS).view(complex)
-    for polygon in wheel.polygons:
-        amplitudes[polygon.order] += polygon.amplitude_mm / 1e3 * np.exp(1j * math.radians(polygon.phase_deg))
-    outline = np.fft.irfft(amplitudes * (POINTS / 2))
-    if wheel.flats:
-        outline -= np.max([_worn_away(flat, diameter / 2) for flat in wheel.flats], axis=0)
-    return WheelShape(diameter, outline - outline.mean(), wheel.flats)
+    return amplitudes
 
 
 def _amplitudes(outline: Floats) -> Complexes:
     return np.fft.rfft(outline) * (2 / len(outline))
-
-
-def _worn_away(flat: Flat, radius: float) -> Floats:
-    length = flat.length_mm / 1e3
-    half_angle = math.asin(min(length / (2 * radius), 1))
-    angle = np.minimum(
-        np.abs((_ANGLES - math.radians(flat.angle_deg) + np.pi) % (2 * np.pi) - np.pi), half_angle
-    )
-    if not flat.rounded:
-        return radius * (1 - math.cos(half_angle) / np.cos(angle))
-    depth = length**2 / (16 * radius) if flat.depth_mm is None else flat.depth_mm / 1e3
-    return depth * np.cos(np.pi / 2 * angle / half_angle) ** 2

@@ -1,6 +1,5 @@
 """One description of a vehicle, for the simulator and the diagnosis."""
 
-from axlebox.vehicle.description import PRESETS, Vehicle, load_vehicle, preset_text
-from axlebox.vehicle.limits import Limit, Limits
+import lazy_loader
 
-__all__ = ["PRESETS", "Limit", "Limits", "Vehicle", "load_vehicle", "preset_text"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

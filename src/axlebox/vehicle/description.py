@@ -1,27 +1,43 @@
-"""The vehicle description, its presets and its TOML file."""
+"""The vehicle description and its TOML file."""
 
 import tomllib
-from importlib import resources
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self, TypeVar
 
-from pydantic import Field, PositiveFloat, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
-from axlebox.errors import InputError, invalid_fields
+from axlebox.errors import InputError
 from axlebox.vehicle.calibration import Calibration
+from axlebox.vehicle.car import Car
 from axlebox.vehicle.limits import Limits
-from axlebox.vehicle.metro import MetroCar
-from axlebox.vehicle.table import Table
-from axlebox.vehicle.wagon import FreightWagon
+from axlebox.vehicle.presets import PRESETS, preset_tables
+from axlebox.vehicle.table import Table, merged
 
-_PRESET_FOLDER = resources.files("axlebox.vehicle") / "presets"
-PRESETS = tuple(sorted(entry.name.removesuffix(".toml") for entry in _PRESET_FOLDER.iterdir()))
+_FORMAT_VERSION = 1
+
+_Kind = TypeVar("_Kind", bound=Car)
 
 
 class Wheelset(Table):
     """One axle with its wheels, boxes and whatever else is unsprung.
 
-    Suspension values are for one box, as is `frame_share_mass`: the part of the bogie frame that moves with it.
+    Parameters
+    ----------
+    diameter_mm : float
+        Nominal, at the tape circle.
+    mass [kg], roll_inertia [kg·m²] : float
+    contact_spacing, box_spacing : float [m]
+        From left to right.
+    axle_load : float [N]
+    primary_vertical_stiffness [N/m], primary_vertical_damping [N·s/m] : float
+        Of one box.
+    frame_share_mass : float [kg]
+        The part of the bogie frame that moves with one box.
+
+    Examples
+    --------
+    >>> load_vehicle("metro").wheelset.mass
+    1420.0
     """
 
     diameter_mm: float = Field(ge=200, le=2000)
@@ -38,59 +54,77 @@ class Wheelset(Table):
 class Vehicle(Table):
     """A vehicle type and its limits. Values are SI unless the name says otherwise.
 
+    Parameters
+    ----------
+    name : str
+    wheelset : Wheelset
+    limits : Limits
+    calibration : Calibration, optional
+    car : Car
+
+    Examples
+    --------
     >>> load_vehicle("metro").changed(wheelset={"diameter_mm": 920}).wheelset.diameter_mm
     920.0
     """
 
-    format_version: Literal[1] = 1
+    format_version: PositiveInt = _FORMAT_VERSION
     name: str
     wheelset: Wheelset
     limits: Limits
     calibration: Calibration | None = None
-    car: MetroCar | FreightWagon = Field(discriminator="kind")
+    car: Car
 
     def changed(self, **changes: Any) -> Self:
         """A checked copy. A dictionary changes only the keys of a table that it names."""
-        try:
-            return self.model_validate(_merged(self.model_dump(), changes))
-        except ValidationError as error:
-            raise invalid_fields("The vehicle", error) from error
+        return self.checked(merged(self.model_dump(), changes), "The vehicle")
 
+    def with_diameter(self, diameter_mm: float | None) -> Self:
+        """A copy with wheels of this diameter, if one is given."""
+        return self if diameter_mm is None else self.changed(wheelset={"diameter_mm": diameter_mm})
 
-def preset_text(name: str) -> str:
-    """A preset's TOML, as a starting point for a file of your own."""
-    if name not in PRESETS:
-        raise InputError(f"There is no vehicle preset {name!r}. Choose from {', '.join(PRESETS)}.")
-    return (_PRESET_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
+    def car_as(self, table: type[_Kind]) -> _Kind:
+        """The car as one kind's own table, with every value checked."""
+        if (kind := table.model_fields["kind"].default) != self.car.kind:
+            raise InputError(f"The vehicle {self.name} is no {kind}. Start from the {kind} preset.")
+        return table.checked(self.car.model_dump(), f"The car of the vehicle {self.name}")
+
+    @field_validator("format_version")
+    @classmethod
+    def _is_not_newer(cls, version: int) -> int:
+        if version > _FORMAT_VERSION:
+            raise ValueError(f"{version} is from a newer Axlebox; upgrade this one")
+        return version
 
 
 def load_vehicle(vehicle: str | Path | Vehicle) -> Vehicle:
-    """Load a preset by name, or a TOML file. A file that sets ``preset`` lists only what differs from it."""
+    """Load a vehicle.
+
+    Parameters
+    ----------
+    vehicle : preset name, TOML file or Vehicle
+        A file that sets ``preset`` lists only what differs from it.
+
+    Examples
+    --------
+    >>> load_vehicle("freight-wagon").car.wheelbase
+    1.83
+    """
     if isinstance(vehicle, Vehicle):
         return vehicle
-    if (name := str(vehicle).lower()) in PRESETS:
-        return Vehicle.model_validate(tomllib.loads(preset_text(name)))
+    name = str(vehicle)
+    tables = preset_tables(name) if name.lower() in PRESETS else _read_tables(Path(vehicle))
+    if "preset" in tables:
+        tables = merged(preset_tables(str(tables.pop("preset"))), tables)
+    return Vehicle.checked(tables, name)
+
+
+def _read_tables(path: Path) -> dict[str, Any]:
     try:
-        tables = tomllib.loads(Path(vehicle).read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise InputError(
-            f"The vehicle {vehicle} is neither a file nor a preset ({', '.join(PRESETS)})."
+            f"The vehicle {path} is neither a file nor a preset ({', '.join(PRESETS)})."
         ) from None
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise InputError(
-            f"{vehicle} is not UTF-8 TOML: {error}. Start from `axlebox vehicle metro`."
-        ) from error
-    if "preset" in tables:
-        tables = _merged(tomllib.loads(preset_text(str(tables.pop("preset")).lower())), tables)
-    try:
-        return Vehicle.model_validate(tables)
-    except ValidationError as error:
-        raise invalid_fields(str(vehicle), error) from error
-
-
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if both_tables else value
-    return merged
+        raise InputError(f"{path} is not UTF-8 TOML: {error}. Start from `axlebox vehicle metro`.") from error

@@ -13,7 +13,7 @@ from axlebox.simulate import Accelerometer, Scenario
 from axlebox.simulate.route import Route
 from axlebox.simulate.seeds import random_stream
 from axlebox.simulate.speed import travel
-from axlebox.simulate.wagon.suspension import wagon_of
+from axlebox.simulate.wagon import FreightWagon
 
 
 class Bogie(NamedTuple):
@@ -72,7 +72,7 @@ def _hints(scenario: Scenario, motion: Floats, axles: tuple[int, int]) -> tuple[
         np.add.reduceat(motion[len(CHANNELS) :, : starts[-1] + hop + hop // 2], starts + hop // 2, axis=1)
         / hop
     )
-    car, load = wagon_of(scenario.vehicle), scenario.vehicle.wheelset.axle_load
+    car, load = scenario.vehicle.car_as(FreightWagon), scenario.vehicle.wheelset.axle_load
     route = Route(
         scenario.track,
         scenario.seed,

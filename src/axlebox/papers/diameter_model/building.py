@@ -12,7 +12,7 @@ from axlebox.papers.diameter_model.network_training import train_network
 from axlebox.papers.diameter_model.reader_fitting import fit_reader, pool_bogies
 from axlebox.papers.diameter_runs import SPEEDS_KMH, WIDEST_MM, training_scenario, true_motion
 from axlebox.progress import Progress, silent
-from axlebox.simulate.wagon.suspension import wagon_of
+from axlebox.simulate.wagon import FreightWagon
 from axlebox.vehicle import Vehicle
 
 FIRST_SEED = 1_000_000
@@ -37,7 +37,7 @@ def build_difference_model(
 
     Runs are kept in `cache`, 3 MB each, so that an interrupted build carries on where it stopped.
     """
-    wagon_of(vehicle)
+    vehicle.car_as(FreightWagon)
 
     def lessons(run: int) -> dict[str, list[Bogie]]:
         scenario = training_scenario(vehicle, FIRST_SEED + run, duration_s=_RUN_S)

@@ -10,7 +10,7 @@ from axlebox.mechanics.creep import creep_demands
 from axlebox.mechanics.geometry import SHIFTS, Contact, find_contacts
 from axlebox.mechanics.hertz import hertz_patch
 from axlebox.mechanics.profiles import s1002, uic60, worn
-from axlebox.simulate.wagon.suspension import wagon_of
+from axlebox.simulate.wagon.car import FreightWagon
 from axlebox.vehicle import Vehicle
 
 LIFT, SINE, COSINE, RADIUS_GAIN, HERTZ, ALONG, ACROSS, SPIN_DEMAND, SHAPE, ON_WHEEL = range(10)
@@ -26,7 +26,7 @@ def contact_table(vehicle: Vehicle) -> Floats:
     normal load is HERTZ δ^1.5, the creep demands are ALONG and ACROSS times creepage over √δ, and the
     demand of the contact angle's spin, outwards, is SPIN_DEMAND.
     """
-    car, wheelset = wagon_of(vehicle), vehicle.wheelset
+    car, wheelset = vehicle.car_as(FreightWagon), vehicle.wheelset
     wheel = io.read_wheel_profile(car.wheel_profile) if car.wheel_profile else s1002()
     rail = io.read_rail_profile(car.rail_profile) if car.rail_profile else uic60()
     zone = functools.partial(_zone, radius=wheelset.diameter_mm / 2e3, friction=car.rail_friction)

@@ -13,8 +13,8 @@ from axlebox.errors import InputError
 from axlebox.jit import kernel
 from axlebox.mechanics.integrator import ACCELERATION
 from axlebox.recording import STANDARD_GRAVITY
+from axlebox.simulate.wagon.car import FreightWagon, empty_axle_load
 from axlebox.vehicle import Vehicle
-from axlebox.vehicle.wagon import FreightWagon
 
 X, Y, Z, ROLL, YAW, SPIN = range(6)
 PER_WHEELSET = 6
@@ -23,6 +23,10 @@ RAILS, _SIDE_FRAMES, _BODY, _BOLSTERS, CURVATURES, COORDINATES = 24, 32, 52, 57,
 
 _RAIL_MASS, _RAIL_DAMPING_RATIO = 100.0, 0.3
 _STUCK_WEDGE, _STUCK_PLATE = 20e6, 20e6  # Stiffness before friction gives way, [N/m] and [N·m/rad].
+_UNIT = np.eye(COORDINATES)
+_PER_SIDE_FRAME = 5
+_STIFFNESS, _DAMPING, _STUCK, _LIMIT, _RELIEF, _BEARER = range(6)
+_STRETCH, _LAST_STRETCH, _SLIDER = range(3)
 
 
 class _Link(NamedTuple):
@@ -61,99 +65,121 @@ class Suspension(NamedTuple):
     pulls: Floats
 
 
-def wagon_of(vehicle: Vehicle) -> FreightWagon:
-    if not isinstance(vehicle.car, FreightWagon):
-        raise InputError(f"The vehicle {vehicle.name} is no wagon. Start from the freight-wagon preset.")
-    return vehicle.car
-
-
-def empty_axle_load(vehicle: Vehicle) -> float:
-    """[N]"""
-    car = wagon_of(vehicle)
-    mass = car.body_mass / 4 + car.bolster_mass / 2 + car.side_frame_mass + vehicle.wheelset.mass
-    return mass * STANDARD_GRAVITY
-
-
 def build_suspension(vehicle: Vehicle) -> Suspension:
-    wheelset, car = vehicle.wheelset, wagon_of(vehicle)
-    payload = 4 * (wheelset.axle_load - empty_axle_load(vehicle)) / STANDARD_GRAVITY
+    wagon = _Assembly(vehicle)
+    stretches = np.array([link.stretch for link in wagon.links])
+    places = np.argwhere(stretches)
+    return Suspension(
+        mobility=1 / wagon.inertias,
+        sways=wagon.sways,
+        places=np.ascontiguousarray(places, dtype=np.uint64),
+        levers=stretches[*places.T],
+        links=np.array([link[1:] for link in wagon.links], dtype=float),
+        memory=np.zeros((len(stretches), 3)),
+        pulls=np.zeros(len(stretches)),
+    )
+
+
+def _payload(vehicle: Vehicle, car: FreightWagon) -> float:
+    """The mass [kg] that makes up the axle load."""
+    load, empty = vehicle.wheelset.axle_load, empty_axle_load(vehicle)
+    payload = 4 * (load - empty) / STANDARD_GRAVITY
     if payload < -0.01 * car.body_mass:
         raise InputError(
-            f"The empty wagon weighs {empty_axle_load(vehicle):.0f} N an axle, more than the axle load of "
-            f"{wheelset.axle_load:g} N. Give the load in newtons, or lighten the wagon."
+            f"The empty wagon weighs {empty:.0f} N an axle, more than the axle load of {load:g} N. "
+            "Give the load in newtons, or lighten the wagon."
         )
-    # The bolsters move with the body, except in yaw.
-    sprung = car.body_mass + payload + 2 * car.bolster_mass
-    height = (car.body_mass * car.body_height + payload * car.payload_height) / sprung
-    nest_load, arm = sprung * STANDARD_GRAVITY / 4, wheelset.box_spacing / 2
-    wedge = (
-        _STUCK_WEDGE,
-        car.wedge_friction * nest_load,
-        car.wedge_friction * car.secondary_vertical_stiffness,
-    )
-    rail_damping = 2 * _RAIL_DAMPING_RATIO * np.sqrt(car.rail_lateral_stiffness * _RAIL_MASS)
+    return payload
 
-    unit, inertia, sways = np.eye(COORDINATES), np.full(COORDINATES, np.inf), np.zeros(COORDINATES)
 
-    def part(first: int, *inertias: float) -> Floats:
-        inertia[first : first + len(inertias)] = inertias
-        return unit[first : first + len(inertias)]
+class _Assembly:
+    """The wagon, put together part by part. A coordinate is a row of the identity, so a stretch is a sum."""
 
-    radii = car.body_roll_radius, car.body_pitch_radius, car.body_pitch_radius
-    body_y, body_z, body_roll, body_pitch, body_yaw = part(
-        _BODY, sprung, sprung, *(sprung * r**2 for r in radii)
-    )
-    sways += body_y
-    links = [_Link(body_roll, -sprung * STANDARD_GRAVITY * height, 0)]  # Its weight tips a leaning body.
-    links += [
-        _Link(rail, car.rail_lateral_stiffness, rail_damping) for rail in part(RAILS, *[_RAIL_MASS] * 8)
-    ]
-    for bogie, ahead in enumerate((car.bogie_spacing / 2, -car.bogie_spacing / 2)):
-        (bolster,), curvature = part(_BOLSTERS + bogie, car.bolster_yaw_inertia), unit[CURVATURES + bogie]
-        torque = car.side_bearer_torque + car.centre_plate_arm * 2 * nest_load
-        links.append(_Link(bolster + ahead * curvature - body_yaw, 0, 0, _STUCK_PLATE, torque))
-        inertias = *[wheelset.mass] * 3, *[wheelset.roll_inertia] * 2, car.wheelset_spin_inertia
-        axles = [part((2 * bogie + axle) * PER_WHEELSET, *inertias) for axle in range(2)]
-        sways += axles[0][Y] + axles[1][Y]
-        warp = np.zeros(COORDINATES)
-        for frame, left in ((2 * bogie, arm), (2 * bogie + 1, -arm)):
-            inertias = *[car.side_frame_mass] * 3, *[car.side_frame_inertia] * 2
-            x, y, z, pitch, yaw = part(_SIDE_FRAMES + 5 * frame, *inertias)
-            sways += y
-            warp += (yaw + x / left) / 2
-            vertical = body_z + left * body_roll + ahead * body_pitch - z
-            lateral = body_y + height * body_roll + ahead * body_yaw - y
-            # The wedges rub in every direction, the harder the more their own nest carries.
-            nest = (
-                (vertical, car.secondary_vertical_stiffness),
-                (lateral, car.secondary_lateral_stiffness),
-                (x + left * bolster, car.secondary_longitudinal_stiffness),
-            )
-            links += [_Link(*spring, car.secondary_damping, *wedge, len(links)) for spring in nest]
+    def __init__(self, vehicle: Vehicle) -> None:
+        self._wheelset, self._car = vehicle.wheelset, vehicle.car_as(FreightWagon)
+        self.inertias, self.sways = np.full(COORDINATES, np.inf), np.zeros(COORDINATES)
+        self.links: list[_Link] = []
+        self._add_body(_payload(vehicle, self._car))
+        self._add_rails()
+        self._add_bogie(0, ahead=self._car.bogie_spacing / 2)
+        self._add_bogie(1, ahead=-self._car.bogie_spacing / 2)
+
+    def _add_part(self, first: int, *inertias: float) -> Floats:
+        """The coordinates of a new part."""
+        self.inertias[first : first + len(inertias)] = inertias
+        return _UNIT[first : first + len(inertias)]
+
+    def _add_body(self, payload: float) -> None:
+        car = self._car
+        # The bolsters move with the body, except in yaw.
+        mass = car.body_mass + payload + 2 * car.bolster_mass
+        self._height = (car.body_mass * car.body_height + payload * car.payload_height) / mass
+        self._nest_load = mass * STANDARD_GRAVITY / 4
+        radii = car.body_roll_radius, car.body_pitch_radius, car.body_pitch_radius
+        self._body = self._add_part(_BODY, mass, mass, *(mass * radius**2 for radius in radii))
+        y, _, roll, _, _ = self._body
+        self.sways += y
+        # Its weight tips a leaning body.
+        self.links.append(_Link(roll, -mass * STANDARD_GRAVITY * self._height, 0))
+
+    def _add_rails(self) -> None:
+        stiffness = self._car.rail_lateral_stiffness
+        damping = 2 * _RAIL_DAMPING_RATIO * np.sqrt(stiffness * _RAIL_MASS)
+        self.links += [_Link(rail, stiffness, damping) for rail in self._add_part(RAILS, *[_RAIL_MASS] * 8)]
+
+    def _add_bogie(self, bogie: int, *, ahead: float) -> None:
+        car, curvature, body_yaw = self._car, _UNIT[CURVATURES + bogie], self._body[-1]
+        (bolster,) = self._add_part(_BOLSTERS + bogie, car.bolster_yaw_inertia)
+        torque = car.side_bearer_torque + car.centre_plate_arm * 2 * self._nest_load
+        self.links.append(_Link(bolster + ahead * curvature - body_yaw, 0, 0, _STUCK_PLATE, torque))
+        axles = [self._add_wheelset(2 * bogie + axle) for axle in range(2)]
+        warp, arm = np.zeros(COORDINATES), self._wheelset.box_spacing / 2
+        for side, left in enumerate((arm, -arm)):
+            frame = self._add_side_frame(2 * bogie + side)
+            self._add_nest(frame, bolster, left=left, ahead=ahead)
             for axle, end in zip(axles, (car.wheelbase / 2, -car.wheelbase / 2), strict=True):
-                along = axle[X] - left * (axle[YAW] + end * curvature) - x
-                up = axle[Z] + left * axle[ROLL] - z - end * pitch
-                links += [
-                    _Link(along, car.primary_longitudinal_stiffness, car.primary_horizontal_damping),
-                    _Link(
-                        axle[Y] - y - end * yaw, car.primary_lateral_stiffness, car.primary_horizontal_damping
-                    ),
-                    _Link(up, wheelset.primary_vertical_stiffness, wheelset.primary_vertical_damping),
-                ]
-        links.append(_Link(warp, car.warp_stiffness, 0))
+                self._add_box(frame, axle, curvature, left=left, end=end)
+            x, *_, yaw = frame
+            warp += (yaw + x / left) / 2
+        self.links.append(_Link(warp, car.warp_stiffness, 0))
 
-    stretches = np.array([link.stretch for link in links])
-    places = np.argwhere(stretches)
-    numbers = np.array([link[1:] for link in links], dtype=float)
-    return Suspension(
-        1 / inertia,
-        sways,
-        np.ascontiguousarray(places, dtype=np.uint64),
-        stretches[*places.T],
-        numbers,
-        np.zeros((len(links), 3)),
-        np.zeros(len(links)),
-    )
+    def _add_wheelset(self, number: int) -> Floats:
+        inertias = *[self._wheelset.mass] * 3, *[self._wheelset.roll_inertia] * 2
+        axle = self._add_part(number * PER_WHEELSET, *inertias, self._car.wheelset_spin_inertia)
+        self.sways += axle[Y]
+        return axle
+
+    def _add_side_frame(self, number: int) -> Floats:
+        """Its coordinates are x, y, z, pitch and yaw."""
+        inertias = *[self._car.side_frame_mass] * 3, *[self._car.side_frame_inertia] * 2
+        frame = self._add_part(_SIDE_FRAMES + number * _PER_SIDE_FRAME, *inertias)
+        self.sways += frame[Y]
+        return frame
+
+    def _add_nest(self, frame: Floats, bolster: Floats, *, left: float, ahead: float) -> None:
+        """Secondary springs. Their wedges rub in every direction, the harder the more this nest carries."""
+        car, (y, z, roll, pitch, yaw) = self._car, self._body
+        springs = (
+            (z + left * roll + ahead * pitch - frame[Z], car.secondary_vertical_stiffness),
+            (y + self._height * roll + ahead * yaw - frame[Y], car.secondary_lateral_stiffness),
+            (frame[X] + left * bolster, car.secondary_longitudinal_stiffness),
+        )
+        limit = car.wedge_friction * self._nest_load
+        relief, bearer = car.wedge_friction * car.secondary_vertical_stiffness, len(self.links)
+        for spring in springs:
+            self.links.append(_Link(*spring, car.secondary_damping, _STUCK_WEDGE, limit, relief, bearer))
+
+    def _add_box(self, frame: Floats, axle: Floats, curvature: Floats, *, left: float, end: float) -> None:
+        """Primary springs."""
+        car, wheelset, (x, y, z, pitch, yaw) = self._car, self._wheelset, frame
+        along = axle[X] - left * (axle[YAW] + end * curvature) - x
+        across = axle[Y] - y - end * yaw
+        up = axle[Z] + left * axle[ROLL] - z - end * pitch
+        self.links += [
+            _Link(along, car.primary_longitudinal_stiffness, car.primary_horizontal_damping),
+            _Link(across, car.primary_lateral_stiffness, car.primary_horizontal_damping),
+            _Link(up, wheelset.primary_vertical_stiffness, wheelset.primary_vertical_damping),
+        ]
 
 
 @kernel(reorder=True)
@@ -162,15 +188,17 @@ def add_suspension_forces(
 ) -> None:
     """Add each link's force to the state's acceleration block."""
     for link in range(len(links)):
-        memory[link, 1], memory[link, 0] = memory[link, 0], 0.0
+        memory[link, _LAST_STRETCH], memory[link, _STRETCH] = memory[link, _STRETCH], 0.0
     for entry in range(len(levers)):
-        memory[places[entry, 0], 0] += levers[entry] * state[places[entry, 1]]
+        memory[places[entry, 0], _STRETCH] += levers[entry] * state[places[entry, 1]]
     for link in range(len(links)):
-        change = memory[link, 0] - memory[link, 1]
-        limit = max(links[link, 3] - links[link, 4] * memory[np.uint64(links[link, 5]), 0], 0.0)
-        memory[link, 2] = min(max(memory[link, 2] + links[link, 2] * change, -limit), limit)
-        pulls[link] = links[link, 0] * memory[link, 0] + links[link, 1] * change / step + memory[link, 2]
+        stretch = memory[link, _STRETCH]
+        change = stretch - memory[link, _LAST_STRETCH]
+        borne = memory[np.uint64(links[link, _BEARER]), _STRETCH]
+        limit = max(links[link, _LIMIT] - links[link, _RELIEF] * borne, 0.0)
+        slider = min(max(memory[link, _SLIDER] + links[link, _STUCK] * change, -limit), limit)
+        memory[link, _SLIDER] = slider
+        pulls[link] = links[link, _STIFFNESS] * stretch + links[link, _DAMPING] * change / step + slider
+    accelerations = np.uint64(ACCELERATION * COORDINATES)
     for entry in range(len(levers)):
-        state[np.uint64(ACCELERATION * COORDINATES) + places[entry, 1]] -= (
-            levers[entry] * pulls[places[entry, 0]]
-        )
+        state[accelerations + places[entry, 1]] -= levers[entry] * pulls[places[entry, 0]]

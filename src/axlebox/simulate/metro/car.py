@@ -1,9 +1,10 @@
 """What the simulator needs to know of a metro car beyond its wheelsets."""
 
-from typing import Literal
+import math
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from axlebox.vehicle import Car
 from axlebox.vehicle.table import Table
 
 
@@ -29,13 +30,19 @@ class AxleMode(Table):
     at_wheel: float
     symmetric: bool
 
+    @property
+    def stiffness(self) -> float:
+        return self.modal_mass * (2 * math.pi * self.frequency_hz) ** 2
 
-class MetroCar(Table):
+    @property
+    def damping(self) -> float:
+        return 2 * self.damping_ratio * self.modal_mass * (2 * math.pi * self.frequency_hz)
+
+
+class MetroCar(Car):
     """Secondary suspension values are for one side of a bogie. The body's mass follows from the axle load."""
 
-    kind: Literal["metro"]
-    bogie_spacing: float = Field(gt=0, le=30)
-    wheelbase: float = Field(ge=1, le=4)
+    kind: str = "metro"
     body_roll_radius: PositiveFloat
     body_height: PositiveFloat
     frame_mass: PositiveFloat

@@ -1,13 +1,13 @@
 """What the simulator needs to know of a freight wagon beyond its wheelsets."""
 
-from typing import Literal
-
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from axlebox.vehicle.table import Table
+from axlebox.errors import InputError
+from axlebox.recording import STANDARD_GRAVITY
+from axlebox.vehicle import Car, Vehicle
 
 
-class FreightWagon(Table):
+class FreightWagon(Car):
     """A wagon on two three-piece bogies. The payload follows from the axle load.
 
     Primary values are for one box, and secondary ones for one spring nest. Heights are of the centre of mass
@@ -17,9 +17,8 @@ class FreightWagon(Table):
     in place of S1002 and UIC60 at 1:40.
     """
 
-    kind: Literal["freight-wagon"]
+    kind: str = "freight-wagon"
     bogie_spacing: float = Field(ge=4, le=30)
-    wheelbase: float = Field(ge=1, le=4)
     full_axle_load: PositiveFloat
     body_mass: PositiveFloat
     body_height: PositiveFloat
@@ -47,3 +46,31 @@ class FreightWagon(Table):
     wheel_wear: float = Field(ge=0, le=2)
     wheel_profile: str | None = None
     rail_profile: str | None = None
+
+
+def empty_axle_load(vehicle: Vehicle) -> float:
+    """A quarter of the wagon's own weight [N]."""
+    car = vehicle.car_as(FreightWagon)
+    mass = car.body_mass / 4 + car.bolster_mass / 2 + car.side_frame_mass + vehicle.wheelset.mass
+    return mass * STANDARD_GRAVITY
+
+
+def with_load(vehicle: Vehicle, share: float) -> Vehicle:
+    """A freight wagon with a share of its full payload.
+
+    Parameters
+    ----------
+    vehicle : Vehicle
+    share : float
+        From 0 (empty, as in Sui et al.) to 1.
+
+    Examples
+    --------
+    >>> from axlebox.vehicle import load_vehicle
+    >>> round(with_load(load_vehicle("freight-wagon"), 0).wheelset.axle_load)
+    45255
+    """
+    if not 0 <= share <= 1:
+        raise InputError(f"The load must lie between 0 (empty) and 1 (full), not {share:g}.")
+    empty, full = empty_axle_load(vehicle), vehicle.car_as(FreightWagon).full_axle_load
+    return vehicle.changed(wheelset={"axle_load": empty + share * (full - empty)})

@@ -6,7 +6,6 @@ import numpy as np
 
 from axlebox.arrays import Complexes, Floats
 from axlebox.jit import kernel
-from axlebox.mechanics.track import spline_weights
 
 
 def spline_table(amplitudes: Complexes) -> Floats:
@@ -32,9 +31,22 @@ def add_periodic(total: Floats, table: Floats, positions: Floats, *, period: flo
 
 
 @kernel(reorder=True)
+def spline_weights(fraction: float) -> tuple[float, float, float, float]:
+    """The four cubic B-splines that reach a point `fraction` of the way from the second knot to the third."""
+    rest = 1 - fraction
+    return (
+        rest * rest * rest / 6,
+        2 / 3 - fraction * fraction * (1 - fraction / 2),
+        2 / 3 - rest * rest * (1 - rest / 2),
+        fraction * fraction * fraction / 6,
+    )
+
+
+@kernel(reorder=True)
 def _add_spline(
     total: Floats, table: Floats, positions: Floats, origin: float, scale: float, mask: int
 ) -> None:
+    """`mask` wraps the index of a table that repeats. With -1 it leaves the index as it is."""
     for index in range(len(positions)):
         place = (positions[index] - origin) * scale
         knot = np.floor(place)

@@ -18,19 +18,22 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.jit import kernel
 from axlebox.mechanics.integrator import ACCELERATION, BLOCKS, VELOCITY, advance, stable_step
+from axlebox.mechanics.spline import spline_weights
 
 BAYS = 32
 _ABSORBING_BAYS = 10
-_ABSORBER_DAMPING = 60e3
-_PAD_LENGTH = 0.16
-_STIFFEST_CONTACT = 3e9
+_ABSORBER_DAMPING = 60e3  # [N·s/m]
+_PAD_LENGTH = 0.16  # [m]
+_STIFFEST_CONTACT = 3e9  # [N/m]
 
 _SEATS = 2 * BAYS
 _MARGIN = 4  # Zeros at both ends of a row stand for the track outside the window.
 _ROW = _SEATS + 2 * _MARGIN
+# The rows of coordinates: the rail's splines before, above and after each seat, and what lies under it.
 _BEFORE, _ABOVE, _AFTER, _SLEEPER, _BALLAST = (row * _ROW + _MARGIN for row in range(5))
 _SIZE = 5 * _ROW
 _V, _A = VELOCITY * _SIZE, ACCELERATION * _SIZE
+# After the state come three rows with a value for each seat, and the constants that `track_window` lists.
 _PAD_FACTOR, _BED_FACTOR, _ABSORBER, _CONSTANTS = (BLOCKS * _SIZE + row * _SEATS for row in range(4))
 _FIRST_BAY, _PER_NODE, _RAIL_MOBILITY, _BENDING, _ROCKING, _PAD, _BED, _GROUND, _SHEAR = (
     _CONSTANTS + offset for offset in (0, 1, 2, 3, 4, 5, 7, 10, 13)
@@ -118,18 +121,6 @@ def follow_bogie(window: Floats, position: float, scatter: Floats) -> None:
         window[_PAD_FACTOR + _SEATS - 2 + side] = scatter[entering, side]
         window[_BED_FACTOR + _SEATS - 2 + side] = scatter[entering, 2 + side]
     window[_FIRST_BAY] += 1
-
-
-@kernel(reorder=True)
-def spline_weights(fraction: float) -> tuple[float, float, float, float]:
-    """The four cubic B-splines that reach a point `fraction` of the way from the second knot to the third."""
-    rest = 1 - fraction
-    return (
-        rest * rest * rest / 6,
-        2 / 3 - fraction * fraction * (1 - fraction / 2),
-        2 / 3 - rest * rest * (1 - rest / 2),
-        fraction * fraction * fraction / 6,
-    )
 
 
 @kernel(reorder=True)

@@ -1,0 +1,9 @@
+from .calibration import Calibration as Calibration
+from .car import Car as Car
+from .description import Vehicle as Vehicle
+from .description import Wheelset as Wheelset
+from .description import load_vehicle as load_vehicle
+from .limits import Limit as Limit
+from .limits import Limits as Limits
+from .presets import PRESETS as PRESETS
+from .presets import preset_text as preset_text
