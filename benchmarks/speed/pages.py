@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from axlebox.dashboard.access import Access
-from axlebox.dashboard.views import url
+from axlebox.dashboard.urls import url
 from axlebox.fleet import Fleet
 from axlebox.report import write_diagnosis_report, write_evaluation_report
 from benchmarks.speed.fleet import large_fleet

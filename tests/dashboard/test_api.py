@@ -1,12 +1,14 @@
 """The JSON API and the exports, against the fleet's own answers."""
 
 import csv
+import mimetypes
 import re
 from pathlib import Path
 
 import pytest
 
-from tests.dashboard.serving import ODD_ID, measurement, store
+from axlebox.dashboard.access import Access
+from tests.dashboard.serving import ODD_ID, measurement, serving, store
 
 
 def test_reads_give_what_the_fleet_gives(client, fleet):
@@ -56,6 +58,23 @@ def test_a_bad_request_names_its_cause_as_json_and_as_a_page(client, path, statu
     assert as_json.status_code == as_page.status_code == status
     assert words in as_json.json()["detail"]
     assert words in as_page.text
+
+
+def test_an_old_all_clear_is_headed_by_the_wheels_state_today(client, fleet):
+    old = store(fleet, "worsening", 20, measurement("1L"), measurement("1R")).recording.id
+    assert "Today" not in client.get(f"/recordings/{old}").text
+    new = store(fleet, "worsening", 0, measurement("1L", 45.0), measurement("1R")).recording.id
+    old_page, new_page = (client.get(f"/recordings/{number}").text for number in (old, new))
+    for number in (old, new):
+        fleet.remove_recording(number)
+    assert old_page.index("wheel 1L needs the lathe") < old_page.index("Both wheels are inside the limits")
+    assert "Today" not in new_page
+
+
+def test_scripts_are_served_as_scripts_whatever_the_windows_registry_says(fleet):
+    mimetypes.add_type("text/plain", ".js")
+    with serving(fleet, Access()) as client:
+        assert client.get("/static/figures.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_half_a_character_is_a_plain_refusal(client):

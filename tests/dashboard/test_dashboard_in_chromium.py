@@ -32,6 +32,14 @@ def test_from_the_fleet_to_a_wheels_forecast_with_no_outside_request(page, clien
     assert all(url.startswith((str(client.base_url), "data:")) for url in requests)
 
 
+def test_on_a_phone_no_reason_or_date_lies_off_the_screen(page, client):
+    page.set_viewport_size({"width": 360, "height": 740})
+    for path in ("/", "/worklist", "/vehicle?vehicle_id=M1", "/wheel?vehicle_id=M1&wheel=1L"):
+        page.goto(str(client.base_url.join(path)))
+        edges = page.eval_on_selector_all("td", "cells => cells.map(c => c.getBoundingClientRect().right)")
+        assert max(edges) <= 360
+
+
 def test_a_turning_is_recorded_corrected_and_removed_and_its_text_stays_text(page, client, fleet):
     page.goto(str(client.base_url))
     follow(page, ODD_ID)

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 
 from axlebox import InputError
 from axlebox.diagnosis.evidence import Evidence, Stretch, WheelEvidence
-from axlebox.diagnosis.results import WheelMeasurement
+from axlebox.diagnosis.results import Opinion, WheelMeasurement
 from axlebox.diagnosis.verdict import judge_wheel
 from axlebox.report import write_diagnosis_report
-from axlebox.report.blocks import Notice
-from axlebox.report.diagnosis import diagnosis_blocks
-from axlebox.report.evidence import evidence_blocks
-from axlebox.report.roundness import orders_figure, outline_figure
-from axlebox.report.wording import how_sure
+from axlebox.report.diagnosis import diagnosis_elements
+from axlebox.report.elements import Notice
+from axlebox.report.figures.orders import orders_figure
+from axlebox.report.figures.outline import outline_figure
+from axlebox.report.sureness import how_sure
+from axlebox.report.wheel import evidence_elements, wheel_elements
 from tests.report.results import LIMITS, diagnosis, evidence, measurement
 
 DEAD = WheelMeasurement(wheel="2L", obstacles=("The sensor is dead.",))
@@ -37,16 +38,16 @@ SOUND, POLYGON = measurement("1R"), measurement("1L", 38.0)
     ],
 )
 def test_the_worst_finding_comes_first(wheels, difference_mm, state, headline):
-    verdict = diagnosis_blocks([diagnosis(*wheels, difference_mm=difference_mm)])[0]
+    verdict = diagnosis_elements([diagnosis(*wheels, difference_mm=difference_mm)])[0]
     assert (verdict.state, verdict.headline) == (state, headline)
 
 
 def test_an_all_clear_says_what_it_leaves_out():
-    assert "Only a gauge can clear the difference" in diagnosis_blocks([diagnosis(SOUND)])[0].reasons[-1]
+    assert "Only a gauge can clear the difference" in diagnosis_elements([diagnosis(SOUND)])[0].details[-1]
 
 
 def test_a_recording_with_no_wheels_spoils_the_all_clear():
-    verdict = diagnosis_blocks([diagnosis(SOUND), diagnosis(file="empty.csv")])[0]
+    verdict = diagnosis_elements([diagnosis(SOUND), diagnosis(file="empty.csv")])[0]
     assert verdict.state == "unassessed"
     assert "empty.csv" in verdict.headline
 
@@ -67,11 +68,50 @@ def test_sureness_follows_an_interval_of_1_db_across_limits_of_25_and_35(level_d
     assert words in how_sure(judge_wheel(measurement(polygon_db=level_db), LIMITS), LIMITS)
 
 
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"flats": [(60.0, 0.0)]}, "firm: the whole 90% interval lies past the action"),
+        ({"flats": [(41.0, 0.0)]}, "borderline: the 90% interval spans the action"),
+        ({"flats": [(38.0, 0.0)]}, "may be worse"),
+        ({"flats": [(12.0, 0.0)]}, "flat shows plainly"),
+        ({"smallest_flat_mm": 30.0}, "borderline: a 90% interval reaches the watch"),
+    ],
+)
+def test_sureness_counts_flats_against_limits_of_20_and_40(changes, words):
+    assert words in how_sure(judge_wheel(measurement(**changes), LIMITS), LIMITS)
+
+
+def test_a_classifier_that_stands_alone_is_said_to():
+    opinion = Opinion(label="serious", probability=0.8, is_fault=True, trained_on="simulated")
+    assert "Only a classifier" in how_sure(judge_wheel(SOUND, LIMITS, opinion), LIMITS)
+    assert "spans" in how_sure(judge_wheel(measurement(polygon_db=25.5), LIMITS, opinion), LIMITS)
+
+
+def test_the_wheels_that_a_headline_counts_are_named():
+    banner = diagnosis_elements([diagnosis(SOUND, POLYGON, measurement("2R", 40.0))])[0]
+    assert banner.details[0] == "They are 1L, 2R."
+
+
+def test_the_facts_give_each_kind_of_fault_and_the_verdicts_own_dominant_order():
+    eccentric = SOUND.orders[0].model_copy(update={"amplitude_mm": 0.2, "level_db": 43.0})
+    wheel = judge_wheel(measurement(flats=[(30.0, 0.0)], orders=(eccentric, *SOUND.orders[1:])), LIMITS)
+    _, order, flat, *_ = wheel_elements(wheel, LIMITS)[2].items
+    assert order == ("Dominant order", 1, "0.200 mm, 43.0 ± 1.0 dB")
+    assert flat == ("Flat", "30 mm", "90%: 24 to 36")
+
+
+def test_the_order_map_leaves_out_the_low_orders_in_which_the_track_looks_like_a_wheel():
+    stripes = evidence_elements(evidence(["1L"]), "1L", LIMITS)[1].elements[0].data[0]
+    assert stripes["y0"] == LIMITS.lowest_order
+    assert stripes["y0"] + np.nanargmax(stripes["z"][:, 0]) == 18
+
+
 def test_simulated_data_is_announced_even_among_measured():
     measured, simulated = diagnosis(SOUND, origin="measured"), diagnosis(SOUND, file="model.csv")
 
     def notices(*runs):
-        return " ".join(block.text for block in diagnosis_blocks(runs) if isinstance(block, Notice))
+        return " ".join(one.text for one in diagnosis_elements(runs) if isinstance(one, Notice))
 
     assert notices(measured) == ""
     assert "shows simulated data" in notices(simulated)
@@ -100,17 +140,17 @@ def test_thinning_keeps_a_lone_peak(points, place):
     times, values = np.arange(points) / 10, np.ones(points)
     values[peak := int(place * points)] = 99.0
     sensor = WheelEvidence(times, values, times, np.tile(values, (40, 1)), (), np.array([-values, values]))
-    spectrum, over_time, _ = evidence_blocks(Evidence(times, times, times, {"1L": sensor}), "1L", LIMITS)
-    order_map, signal = (figure.data[0] for figure in over_time.blocks)
+    spectrum, over_time, _ = evidence_elements(Evidence(times, times, times, {"1L": sensor}), "1L", LIMITS)
+    order_map, signal = (figure.data[0] for figure in over_time.elements)
     assert spectrum.data[0]["x"][spectrum.data[0]["y"].argmax()] == times[peak]
     assert (order_map["z"].max(), signal["y"].min(), signal["y"].max()) == (99, -99, 99)
 
 
 def test_stretches_are_totalled_by_reason():
-    assert evidence_blocks(evidence(["1L"]), "1L", LIMITS)[-1].rows == [
-        ("Used", "49.0 s", "82%", "6.0–55.0"),
-        ("Left out. Too slow.", "6.0 s", "10%", "0.0–6.0"),
-        ("Left out. Clipped.", "5.0 s", "8%", "55.0–60.0"),
+    assert evidence_elements(evidence(["1L"]), "1L", LIMITS)[-1].rows == [
+        ("Used", "6.0–55.0", "49.0 s", "82%"),
+        ("Left out. Too slow.", "0.0–6.0", "6.0 s", "10%"),
+        ("Left out. Clipped.", "55.0–60.0", "5.0 s", "8%"),
     ]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from axlebox.report import write_evaluation_report
-from axlebox.report.evaluation import confusion_figure
+from axlebox.report.figures.scores import confusion_figure
 from tests.report.results import evaluation
 
 
@@ -29,4 +29,5 @@ def test_a_leaky_split_and_a_score_like_chance_are_called_so(report):
 
 
 def test_confusion_is_shaded_by_share_of_the_true_label():
-    assert confusion_figure([[3, 1], [0, 0]], ["a", "b"]).data[0]["z"].tolist() == [[0.75, 0.25], [0, 0]]
+    (heatmap,) = confusion_figure([[3, 1], [0, 0]], ["a", "b"], "Windows").data
+    assert heatmap["z"].tolist() == [[0.75, 0.25], [0, 0]]

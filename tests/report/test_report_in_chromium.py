@@ -12,7 +12,7 @@ def test_a_wheel_report_draws_offline_and_only_what_is_in_view(page, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
 
-    assert page.inner_text(".verdict .headline") == "Wheel 1L needs the lathe."
+    assert page.inner_text(".banner .headline") == "Wheel 1L needs the lathe."
     assert MARKUP in page.inner_text(".subtitle")
     page.click("a:text-is('1L')")
     page.wait_for_selector("#wheel-0 .plot >> text=flat 32 mm")

@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 
 from axlebox.errors import InputError
 
-SHORTEST_TOKEN = 16
-
+_SHORTEST_TOKEN = 16
 _MAKE_A_TOKEN = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 
 
@@ -32,9 +31,9 @@ class Access:
                 place = ", ".join(names) or host or "any address"
                 raise InputError(f"Others could reach the dashboard at {place}. Add --token. {_MAKE_A_TOKEN}")
             return cls()
-        if len(token) < SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in token):
+        if len(token) < _SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in token):
             raise InputError(
-                f"The token needs {SHORTEST_TOKEN} or more ASCII characters and no spaces. {_MAKE_A_TOKEN}"
+                f"The token needs {_SHORTEST_TOKEN} or more ASCII characters and no spaces. {_MAKE_A_TOKEN}"
             )
         return cls(token, frozenset(name.lower() for name in (host, socket.gethostname(), *names)))
 
@@ -48,7 +47,10 @@ class Access:
             name = urlsplit(f"//{header}").hostname or ""
         except ValueError:
             return False
-        return _is_loopback(name) or bool(self.token and name and (name in self.names or _address(name)))
+        if _is_loopback(name):
+            return True
+        # No site can point a bare address anywhere, so any will do.
+        return bool(self.token and name and (name in self.names or _address(name)))
 
     @property
     def pass_cookie(self) -> str:

@@ -2,23 +2,22 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Path, Query
+from fastapi import APIRouter, File, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from axlebox.dashboard.parameters import PAGE_ROWS, Offset, OpenFleet, PageSize, RowId, Search
 from axlebox.dashboard.uploads import Diagnosed, Upload, diagnose_upload
-from axlebox.dashboard.views import PAGE_ROWS, Offset, OpenFleet, Search
 from axlebox.diagnosis.results import State
 from axlebox.fleet.results import Overview, Turning, TurningKind, VehicleHistory, WheelHistory, WorkList
 
 router = APIRouter(prefix="/api")
 
-RowId = Annotated[int, Path(ge=0, lt=2**31)]
-PageSize = Annotated[int, Query(ge=1, le=10_000, description="How many to return.")]
 
-
-class TurningFields(BaseModel):
+class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+
+class TurningFields(_Body):
     vehicle_id: str
     date: str = Field(description="Such as 2027-01-31 14:30. With no time, the end of that day.")
     kind: TurningKind = "turned"
@@ -30,9 +29,7 @@ class NewTurning(TurningFields):
     axle: int
 
 
-class Correction(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
+class Correction(_Body):
     axle: int | None = None
     date: str | None = None
     kind: TurningKind | None = None

@@ -1,5 +1,6 @@
 """The web application: routes, guard and error pages put together."""
 
+import mimetypes
 from http import HTTPStatus
 from importlib.metadata import version
 
@@ -22,14 +23,13 @@ from axlebox.dashboard.pages import (
     wheel,
     worklist,
 )
-from axlebox.dashboard.views import render
+from axlebox.dashboard.rendering import render
 from axlebox.errors import AxleboxError
-from axlebox.fleet import Fleet, NotFoundError
-from axlebox.fleet.database import DatabaseError
-from axlebox.report.blocks import Notice
+from axlebox.fleet import DatabaseError, Fleet, NotFoundError
+from axlebox.report.elements import Notice
+from axlebox.report.page import STATIC_FOLDERS
 
 _STATUSES: dict[type[Exception], int] = {NotFoundError: 404, DatabaseError: 503}
-_STATIC = [("axlebox.dashboard", "static"), ("axlebox.report", "static"), ("plotly", "package_data")]
 
 
 def create_app(fleet: Fleet, access: Access) -> FastAPI:
@@ -47,10 +47,18 @@ def create_app(fleet: Fleet, access: Access) -> FastAPI:
     app.include_router(api.router)
     for page in (overview, worklist, vehicle, wheel, recordings, turnings, reference, sign_in):
         app.include_router(page.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(packages=list(_STATIC)))
+    app.mount("/static", _static_files())
     for kind in (AxleboxError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     return app
+
+
+def _static_files() -> StaticFiles:
+    # On Windows these types come from the registry, where many a program has left "text/plain".
+    # A browser would then refuse the scripts, and draw no plot.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
+    return StaticFiles(packages=[("axlebox.dashboard", "static"), *STATIC_FOLDERS])
 
 
 def _explain(request: Request, error: Exception) -> Response:
@@ -63,6 +71,7 @@ def _explain(request: Request, error: Exception) -> Response:
     else:
         status, detail = _STATUSES.get(type(error), 400), str(error)
     if request.url.path.startswith("/api/"):
+        # JSON may have brought half a character, which no answer can hold.
         return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
     title = "That did not work" if status == 400 else HTTPStatus(status).phrase.capitalize()
     return render(title, [Notice(detail)], "error.html", status=status)

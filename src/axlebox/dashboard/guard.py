@@ -1,14 +1,14 @@
 """The checks that every request passes before its body is read, and the headers on every answer."""
 
-from urllib.parse import urlencode
-
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from axlebox.dashboard.access import Access
+from axlebox.dashboard.rendering import redirect
+from axlebox.dashboard.urls import url
 
 COOKIE = "axlebox"
 
@@ -57,15 +57,14 @@ class Guard:
             )
         if request.method not in ("GET", "HEAD") and _from_another_site(request):
             return PlainTextResponse("Another site may not change the fleet. Use the dashboard's forms.", 403)
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        token = token if scheme.lower() == "bearer" else ""
-        if path in _OPEN_PATHS or self.access.admits(token=token, cookie=request.cookies.get(COOKIE, "")):
+        token, cookie = _bearer_token(request), request.cookies.get(COOKIE, "")
+        if path in _OPEN_PATHS or self.access.admits(token=token, cookie=cookie):
             return None
         if path.startswith("/api/"):
             detail = {"detail": "Send the server's token in the header Authorization: Bearer TOKEN."}
             return JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})
         wanted = f"{path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
-        return RedirectResponse(f"/sign-in?{urlencode({'to': wanted})}", 303)
+        return redirect(url("/sign-in", to=wanted))
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
         """Count the body as it arrives, since its declared length may be absent or false."""
@@ -88,6 +87,11 @@ class Guard:
             return message
 
         return receive_within_limit
+
+
+def _bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else ""
 
 
 def _from_another_site(request: Request) -> bool:

@@ -21,20 +21,28 @@ def serve(
 
     Parameters
     ----------
-    db_url
+    db_url : str or Path, optional
         A database URL or an SQLite file, as for `Fleet`.
-    host, port
+    host, port : str, int
         Where to listen. Any host but loopback needs a token. Port 0 takes a free one.
-    token
+    token : str, optional
         The secret that browsers sign in with, and that programs send as a bearer token.
-    names
+    names : iterable of str
         Further host names by which the server is reached, such as a DNS alias. They need a token.
+
+    Examples
+    --------
+    ``serve("fleet.db")`` answers this computer alone, at http://127.0.0.1:8000. Any other host needs a token:
+
+    >>> serve("fleet.db", host="0.0.0.0")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    axlebox.errors.InputError: Others could reach the dashboard at 0.0.0.0. Add --token. ...
     """
     access = Access.for_server(host, token, names)
-    _, _, uvicorn = (
+    for module in ("fastapi", "python_multipart", "uvicorn"):
         import_extra(module, extra="dashboard", purpose="The dashboard")
-        for module in ("fastapi", "python_multipart", "uvicorn")
-    )
+    import uvicorn
+
     from axlebox.dashboard.app import create_app
     from axlebox.fleet import Fleet
 

@@ -12,12 +12,14 @@ from axlebox import diagnosis, io
 from axlebox.diagnosis.results import Diagnosis, Result
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet import Fleet
-from axlebox.fleet.jobs import with_diameter
+from axlebox.fleet.intake.jobs import with_diameter
 from axlebox.fleet.results import StoredRecording
 from axlebox.vehicle import PRESETS, Vehicle, load_vehicle
 
 # Diagnoses take turns, so that memory is bounded however many arrive at once.
 _ONE_AT_A_TIME = threading.Lock()
+_LONGEST_NAME = 200
+_PLAIN_OPTIONS = {"rate_hz", "unit", "speed_kmh", "time_channel", "speed_channel", "tacho"}
 
 
 class Upload(BaseModel):
@@ -55,14 +57,14 @@ class Diagnosed(Result):
 def diagnose_upload(upload: Upload, fleet: Fleet) -> Diagnosed:
     """Diagnose the recording, and store the result if it names a vehicle. The files are not kept."""
     with TemporaryDirectory(prefix="axlebox-") as folder, _ONE_AT_A_TIME:
-        files = _Files(Path(folder))
+        files = _SavedFiles(Path(folder))
         try:
             return _diagnose(upload, files, fleet)
         except AxleboxError as error:
             raise InputError(files.as_named_by_client(str(error))) from error
 
 
-class _Files:
+class _SavedFiles:
     """Uploads saved under names of our own."""
 
     def __init__(self, folder: Path) -> None:
@@ -70,7 +72,8 @@ class _Files:
         self.names: dict[Path, str] = {}
 
     def save(self, file: UploadFile, suffixes: tuple[str, ...]) -> Path:
-        name = PureWindowsPath(file.filename or "").name[-200:]
+        # A Windows path splits at either kind of slash.
+        name = PureWindowsPath(file.filename or "").name[-_LONGEST_NAME:]
         suffix = PureWindowsPath(name).suffix.lower()
         if suffix not in suffixes:
             raise InputError(f'Cannot read "{name}". Choose a file that ends in {", ".join(suffixes)}.')
@@ -86,7 +89,7 @@ class _Files:
         return message
 
 
-def _diagnose(upload: Upload, files: _Files, fleet: Fleet) -> Diagnosed:
+def _diagnose(upload: Upload, files: _SavedFiles, fleet: Fleet) -> Diagnosed:
     path = files.save(upload.recording, io.RECORDING_SUFFIXES)
     setup, vehicle, name = _setup(upload, files), _vehicle(upload), files.names[path]
     if not upload.vehicle_id:
@@ -106,7 +109,7 @@ def _diagnose(upload: Upload, files: _Files, fleet: Fleet) -> Diagnosed:
     return Diagnosed(diagnosis=found, recording=added.recording, is_new=added.is_new)
 
 
-def _setup(upload: Upload, files: _Files) -> io.Setup:
+def _setup(upload: Upload, files: _SavedFiles) -> io.Setup:
     setup = io.Setup()
     if upload.setup_file and upload.setup_file.filename:
         setup = io.Setup.load(files.save(upload.setup_file, (".toml", ".json")))
@@ -116,9 +119,7 @@ def _setup(upload: Upload, files: _Files) -> io.Setup:
     elif setup.speed_file is not None and upload.speed_kmh is None:
         raise InputError("The set-up names a speed file. Upload that file too: the server opens no other.")
     return setup.changed(
-        **upload.model_dump(
-            include={"rate_hz", "unit", "speed_kmh", "time_channel", "speed_channel", "tacho"}
-        ),
+        **upload.model_dump(include=_PLAIN_OPTIONS),
         channels=_lines(upload.channels),
         sensitivities=_lines(upload.sensitivities),
         speed_file=speed_file,

@@ -1,113 +1,70 @@
 """The report of how well a method labels recordings that it has not seen."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from axlebox.report.blocks import Block, Columns, Facts, Figure, Notice, Section, Table, Text
+from axlebox.methods.results import Evaluation
+from axlebox.report.elements import Columns, Elements, Fact, Facts, Notice, Section, Table, Text
+from axlebox.report.figures.scores import confusion_figure, roc_figure
 from axlebox.report.page import write_page
-from axlebox.report.plots import axis
-from axlebox.report.theme import BLUES, FAINT
 from axlebox.report.wording import counted
-
-if TYPE_CHECKING:
-    from axlebox.methods.results import Evaluation, RocCurve
 
 _MOST_LISTED = 1000
 
 
 def write_evaluation_report(evaluation: Evaluation, path: str | Path) -> None:
-    """Write the accuracy, the split, the confusion matrices and the ROC curves as one offline HTML file."""
-    low, high = evaluation.accuracy_interval
-    blocks: list[Block] = [
-        Facts(
-            [
-                ("Recordings right", f"{evaluation.accuracy:.1%}", f"95% interval {low:.1%} to {high:.1%}"),
-                ("Windows right", f"{evaluation.window_accuracy:.1%}", f"{evaluation.window_s:.3g} s each"),
-                ("Chance", f"{evaluation.chance:.1%}", "always the commonest label"),
-                ("Data", evaluation.origin, counted(len(evaluation.recordings), "recording")),
-            ]
-        ),
+    """Write the accuracy, the split, the confusion matrices and the ROC curves as one offline HTML file.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        From `axlebox.methods.evaluate`. Its first 1,000 recordings are listed, the mistakes first.
+    path : str or Path
+        The file to write, or to replace.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from axlebox import Channel, Recording, methods
+    >>> random, labels = np.random.default_rng(0), ["quiet", "loud"] * 3
+    >>> noises = [random.normal(0, 1 if label == "quiet" else 9, (1, 4000)) for label in labels]
+    >>> recordings = [Recording(noise, 2000.0, (Channel("1L_z"),)) for noise in noises]
+    >>> evaluation = methods.evaluate(recordings, labels, list("aabbcc"), settings={"window_s": 0.2})
+    >>> path = getfixture("tmp_path") / "evaluation.html"
+    >>> write_evaluation_report(evaluation, path)
+    >>> "3 groups in 3 folds" in path.read_text(encoding="utf-8")
+    True
+    """
+    confusions = [
+        confusion_figure(evaluation.confusion, evaluation.labels, "Recordings"),
+        confusion_figure(evaluation.window_confusion, evaluation.labels, "Windows"),
+    ]
+    like_chance = evaluation.accuracy_interval[0] <= evaluation.chance
+    elements: Elements = [
+        _facts(evaluation),
         _split(evaluation),
-        *([Notice("The interval reaches down to chance: skill is not shown.")] * (low <= evaluation.chance)),
+        Notice("The interval reaches down to chance: skill is not shown.") if like_chance else None,
         *map(Notice, evaluation.notes),
-        Section(
-            "Which labels are confused",
-            [
-                Columns(
-                    [
-                        confusion_figure(evaluation.confusion, evaluation.labels, title="Recordings"),
-                        confusion_figure(evaluation.window_confusion, evaluation.labels, title="Windows"),
-                    ]
-                )
-            ],
-        ),
-        Section("Faults found against false alarms", [roc_figure(evaluation.roc)]),
+        Section("Which labels are confused", [Columns(confusions)]),
+        Section("Faults found against false alarms", [roc_figure(evaluation.roc, "ROC curves")]),
         Section("Recordings", [_recordings_table(evaluation)]),
     ]
     subtitle = f"Preset {evaluation.preset}, on {evaluation.origin} data"
-    write_page(path, f"Evaluation of {evaluation.method}", blocks, subtitle=subtitle)
+    write_page(path, f"Evaluation of {evaluation.method}", elements, subtitle=subtitle)
 
 
-def confusion_figure(confusion: ArrayLike, labels: Sequence[str], *, title: str = "Confusion") -> Figure:
-    """Counts with true labels down and predicted ones across, shaded by their share of the row."""
-    counts = np.asarray(confusion)
-    names = {"type": "category", "showline": False, "showgrid": False, "ticks": "", "dtick": 1}
-    heatmap = {
-        "type": "heatmap",
-        "x": list(labels),
-        "y": list(labels),
-        "z": counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
-        "text": counts,
-        "texttemplate": "%{text}",
-        "hovertemplate": "true %{y}, predicted %{x}: %{text} (%{z:.0%})<extra></extra>",
-        "colorscale": BLUES,
-        "zmin": 0,
-        "zmax": 1,
-        "xgap": 2,
-        "ygap": 2,
-        "showscale": False,
-    }
-    layout = {"xaxis": axis("Predicted", **names), "yaxis": axis("True", **names, autorange="reversed")}
-    return Figure([heatmap], layout, title, height=min(220 + 26 * len(labels), 900))
+def _facts(evaluation: Evaluation) -> Facts:
+    low, high = evaluation.accuracy_interval
+    return Facts(
+        [
+            Fact("Recordings right", f"{evaluation.accuracy:.1%}", f"95% interval {low:.1%} to {high:.1%}"),
+            Fact("Windows right", f"{evaluation.window_accuracy:.1%}", f"{evaluation.window_s:.3g} s each"),
+            Fact("Chance", f"{evaluation.chance:.1%}", "always the commonest label"),
+            Fact("Data", evaluation.origin, counted(len(evaluation.recordings), "recording")),
+        ]
+    )
 
 
-def roc_figure(curves: Sequence[RocCurve], *, title: str = "ROC curves") -> Figure:
-    """One curve for each label against the rest."""
-    chance = {
-        "x": [0, 1],
-        "y": [0, 1],
-        "mode": "lines",
-        "name": "chance",
-        "line": {"color": FAINT, "width": 1},
-    }
-    traces = [
-        {
-            "x": np.array(curve.false_positive_rate),
-            "y": np.array(curve.true_positive_rate),
-            "mode": "lines",
-            "name": f"{curve.label} (area {curve.area:.3f})",
-            "line": {"dash": dash},
-        }
-        for curve, dash in zip(curves, cycle(["solid", "dash", "dot", "dashdot", "longdash"]))
-    ]
-    share = {"range": [-0.01, 1.01], "tickformat": ".0%", "showgrid": True}
-    layout = {
-        "xaxis": axis("False positives", **share),
-        "yaxis": axis("True positives", **share),
-        "legend": {"orientation": "v", "x": 0.99, "xanchor": "right", "y": 0.03, "bgcolor": "white"},
-    }
-    caption = "Each label against the rest, over held-out windows. An area of 1 is perfect and 0.5 is chance."
-    return Figure([*traces, chance], layout, title, caption, height=420)
-
-
-def _split(evaluation: Evaluation) -> Block:
+def _split(evaluation: Evaluation) -> Text | Notice:
     if evaluation.split == "groups":
         return Text(
             f"Whole groups were held out: {counted(evaluation.groups, 'group')} in {evaluation.folds} folds. "
@@ -120,17 +77,18 @@ def _split(evaluation: Evaluation) -> Block:
 
 
 def _recordings_table(evaluation: Evaluation) -> Table:
+    mistakes_first = sorted(evaluation.recordings, key=lambda held: held.label == held.predicted)
     rows = [
         (
-            r.file,
-            r.group,
-            r.label,
-            r.predicted,
-            f"{r.probability:.0%}",
-            "" if r.label == r.predicted else "wrong",
+            held.file,
+            held.group,
+            held.label,
+            held.predicted,
+            f"{held.probability:.0%}",
+            "" if held.label == held.predicted else "wrong",
         )
-        for r in sorted(evaluation.recordings, key=lambda r: r.label == r.predicted)
+        for held in mistakes_first[:_MOST_LISTED]
     ]
-    caption = f"Mistakes come first. {min(len(rows), _MOST_LISTED):,} of {len(rows):,} are listed."
+    caption = f"Mistakes come first. {len(rows):,} of {len(mistakes_first):,} are listed."
     columns = ("File", "Group", "True", "Predicted", "Probability", "")
-    return Table(columns, rows[:_MOST_LISTED], caption=caption, numeric=["Probability"])
+    return Table(columns, rows, caption=caption, numeric=["Probability"])

@@ -1,22 +1,33 @@
-"""The limits that a page's verdicts rest on."""
+"""The limits that a page's verdicts rest on, and what each state means."""
 
-from axlebox.report.blocks import Table
+from collections.abc import Mapping
+
+from axlebox.diagnosis.faults import KINDS
+from axlebox.report.elements import Bullets, Section, Table
+from axlebox.report.states import STATES
 from axlebox.vehicle import Limits
 
 
-def limits_table(limits: Limits, title: str = "") -> Table:
-    quantities = (
-        ("Run-out, peak to peak", limits.runout_mm, "mm"),
-        (f"Level of each order from {limits.lowest_order} up", limits.order_level_db, "dB"),
-        ("Length of a flat", limits.flat_length_mm, "mm"),
+def limits_section(vehicle_types: Mapping[Limits, str]) -> Section:
+    """One table for each set of limits, under the name of its vehicle type if there are several."""
+    several = len(vehicle_types) > 1
+    tables = [_table(limits, name if several else "") for limits, name in vehicle_types.items()]
+    meanings = [f"{state.capitalize()}: {style.meaning}." for state, style in STATES.items()]
+    return Section("Limits", [Bullets(meanings), *tables])
+
+
+def _table(limits: Limits, title: str) -> Table:
+    quantities = [
+        *((kind.title(limits), kind.limit(limits), kind.unit) for kind in KINDS),
         ("Diameter difference on an axle", limits.diameter_difference_mm, "mm"),
-    )
+    ]
     rows = [
         (name, f"{limit.watch:g} {unit}", f"{limit.action:g} {unit}", limit.source)
         for name, limit, unit in quantities
     ]
+    unmistakable = " or ".join(kind.name for kind in KINDS if kind.is_unmistakable)
     caption = (
-        "Any flat is at least watch. Levels are RMS re 1 µm: a wave of amplitude 0.1 mm is 37 dB. "
+        f"Any {unmistakable} is at least watch. Levels are RMS re 1 µm: a wave of amplitude 0.1 mm is 37 dB. "
         "The limits are yours to set, in the vehicle file."
     )
     return Table(("Quantity", "Watch", "Action", "Source"), rows, title, caption, numeric=("Watch", "Action"))

@@ -1,11 +1,13 @@
-"""One look for every plot. The colours stay apart under the common kinds of colour blindness."""
+"""One look for the pages and their plots. The colours stay apart under the common kinds of colour blindness."""
 
+FONT = "-apple-system, Segoe UI, Roboto, Liberation Sans, sans-serif"
 INK, MUTED, FAINT, GRID = "#1c2733", "#5b6877", "#aab4bf", "#e7ebef"
-BLUE, PALE_BLUE = "#1f5f99", "rgba(31,95,153,0.14)"
-STATE_COLOURS = {"action": "#b3261e", "watch": "#b26a00", "unassessed": MUTED, "ok": "#17735f"}
-SERIES_COLOURS = [BLUE, "#d9730d", "#17735f", "#a2519b", "#56a8dc", "#b3261e", "#8a7a12", INK]
+BLUE, LIGHT_BLUE, PALE_BLUE = "#1f5f99", "#7fa9cf", "rgba(31,95,153,0.14)"
 BLUES = [[0, "#f7fafc"], [0.35, "#c3daec"], [0.7, "#4a8cc2"], [1, "#0d2f52"]]
 
+CSS_VARIABLES = {"font": FONT, "ink": INK, "muted": MUTED, "faint": FAINT, "blue": BLUE}
+
+_SERIES_COLOURS = [BLUE, "#d9730d", "#17735f", "#a2519b", "#56a8dc", "#b3261e", "#8a7a12", INK]
 _AXIS = {
     "automargin": True,
     "gridcolor": GRID,
@@ -16,13 +18,8 @@ _AXIS = {
 
 PLOTLY_TEMPLATE = {
     "layout": {
-        "font": {
-            "family": '-apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif',
-            "size": 12,
-            "color": MUTED,
-        },
-        "colorway": SERIES_COLOURS,
-        "colorscale": {"sequential": BLUES},
+        "font": {"family": FONT, "size": 12, "color": MUTED},
+        "colorway": _SERIES_COLOURS,
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "margin": {"l": 52, "r": 12, "t": 12, "b": 42},

@@ -1,15 +1,20 @@
-"""Figures and findings in plain words."""
+"""Numbers, dates and lists as people read them. It imports nothing slow, so the command line shares it."""
 
-from __future__ import annotations
-
+import datetime as dt
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from axlebox.diagnosis.results import Wheel
-    from axlebox.vehicle import Limits
 
-SIMULATED = "This page shows simulated data, which comes from a model and not from a real wheel."
+def shown(value: object, form: str) -> str | None:
+    """`value` put into `form`, or None where it is unknown."""
+    return None if value is None else form.format(value)
+
+
+def day(moment: dt.date | None) -> str | None:
+    return shown(moment, "{:%Y-%m-%d}")
+
+
+def kilometres(distance_km: float | None) -> str | None:
+    return shown(distance_km, "{:,.0f} km")
 
 
 def counted(number: int, noun: str) -> str:
@@ -20,68 +25,31 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def shown(value: object, form: str) -> str | None:
-    """`value` put into `form`, or None where it is unknown."""
-    return None if value is None else form.format(value)
-
-
 def duration(seconds: float) -> str:
     """
     >>> duration(42.04), duration(600), duration(64800)
     ('42.0 s', '10.0 min', '18.0 h')
     """
-    if seconds < 300:
+    if seconds < 5 * 60:
         return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.1f} min" if seconds < 2 * 3600 else f"{seconds / 3600:.1f} h"
+
+
+def shortened(items: Sequence[str], most: int) -> list[str]:
+    """The first `most` items, of which the last owns up to any that were dropped.
+
+    >>> shortened(["Flat.", "Polygon.", "Gap."], 2)
+    ['Flat.', 'Polygon. (and 1 more)']
+    """
+    kept = list(items[:most])
+    if len(items) > most:
+        kept[-1] += f" (and {len(items) - most:,} more)"
+    return kept
 
 
 def first_of(items: Sequence[str], most: int = 1, separator: str = " ") -> str:
     """
-    >>> first_of(["Flat.", "Polygon.", "Gap."])
-    'Flat. (and 2 more)'
+    >>> first_of(["1L", "2R", "3L"], 2, ", ")
+    '1L, 2R (and 1 more)'
     """
-    rest = f" (and {len(items) - most:,} more)" if len(items) > most else ""
-    return separator.join(items[:most]) + rest
-
-
-def state_sentence(state: str, subject: str, *, plural: bool = False) -> str:
-    """
-    >>> state_sentence("action", "Wheel 1L"), state_sentence("ok", "Both wheels", plural=True)
-    ('Wheel 1L needs the lathe.', 'Both wheels are inside the limits.')
-    """
-    verbs = {
-        "action": ("needs the lathe", "need the lathe"),
-        "watch": ("needs watching", "need watching"),
-        "unassessed": ("could not be cleared", "could not be cleared"),
-        "ok": ("is inside the limits", "are inside the limits"),
-    }
-    return f"{subject} {verbs[state][plural]}."
-
-
-def how_sure(wheel: Wheel, limits: Limits) -> str:
-    """Whether the verdict would stand anywhere within the measurement's 90% intervals."""
-    if wheel.state == "unassessed":
-        return "Not cleared: a fault could be hidden in this recording."
-    intervals = [
-        (order.level_db - order.uncertainty_db, order.level_db + order.uncertainty_db, limits.order_level_db)
-        for order in wheel.orders[limits.lowest_order - 1 :]
-        if order.significant and order.level_db is not None and order.uncertainty_db is not None
-    ]
-    if wheel.runout_interval_mm:
-        intervals.append((*wheel.runout_interval_mm, limits.runout_mm))
-
-    if wheel.state == "ok":
-        if any(high >= limit.watch for _, high, limit in intervals):
-            return "The verdict is borderline: a 90% interval reaches the watch limit."
-        return "The verdict is firm: every 90% interval lies below the watch limit."
-    if wheel.state == "watch" and any(high >= limit.action for _, high, limit in intervals):
-        return "It may be worse: a 90% interval reaches the action limit."
-    if any(low >= getattr(limit, wheel.state) for low, _, limit in intervals):
-        return f"The verdict is firm: the whole 90% interval lies past the {wheel.state} limit."
-    if any((low + high) / 2 >= getattr(limit, wheel.state) for low, high, limit in intervals):
-        return f"The verdict is borderline: the 90% interval spans the {wheel.state} limit."
-    if wheel.flats:
-        return "A flat's length is estimated from its impact: gauge it."
-    if wheel.opinion and wheel.opinion.is_fault:
-        return f"Only a classifier says so, with probability {wheel.opinion.probability:.0%}."
-    return f"The verdict is borderline: the 90% interval spans the {wheel.state} limit."
+    return separator.join(shortened(items, most))

@@ -3,15 +3,20 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Response
-from fastapi.responses import RedirectResponse
 
 from axlebox import io
 from axlebox.dashboard import api
+from axlebox.dashboard.parameters import OpenFleet, RowId
+from axlebox.dashboard.rendering import redirect, render
 from axlebox.dashboard.uploads import Diagnosed, Upload, diagnose_upload
-from axlebox.dashboard.views import OpenFleet, day, render, vehicle_link
+from axlebox.dashboard.urls import vehicle_url
+from axlebox.diagnosis.results import WORST_FIRST
 from axlebox.errors import AxleboxError
-from axlebox.report.blocks import Link, Notice
-from axlebox.report.diagnosis import describe_runs, diagnosis_blocks
+from axlebox.fleet import Fleet
+from axlebox.report.diagnosis import diagnosis_elements, diagnosis_subtitle
+from axlebox.report.elements import Banner, Link, Notice
+from axlebox.report.states import STATES
+from axlebox.report.wording import day
 from axlebox.vehicle import PRESETS
 
 router = APIRouter()
@@ -29,21 +34,22 @@ def upload_recording(fleet: OpenFleet, upload: Annotated[Upload, File()]) -> Res
     except AxleboxError as error:
         return _form(upload.model_dump(exclude={"recording", "setup_file", "speed_file"}), str(error))
     if found.recording is None:
-        return _diagnosis(found, "Not stored, since no vehicle was named.")
-    return _diagnosis(found, "" if found.is_new else "This recording was stored already, so nothing changed.")
+        return _diagnosis_page(fleet, found, Notice("Not stored, since no vehicle was named."))
+    if not found.is_new:
+        return _diagnosis_page(fleet, found, Notice("This recording was stored already, so nothing changed."))
+    return _diagnosis_page(fleet, found)
 
 
 @router.get("/recordings/{recording_id}")
-def recording(fleet: OpenFleet, recording_id: api.RowId) -> Response:
-    return _diagnosis(api.recording(fleet, recording_id))
+def recording(fleet: OpenFleet, recording_id: RowId) -> Response:
+    return _diagnosis_page(fleet, api.recording(fleet, recording_id))
 
 
 @router.post("/recordings/{recording_id}/remove")
-def remove_recording(fleet: OpenFleet, recording_id: api.RowId) -> Response:
-    vehicle_id = fleet.recording(recording_id).vehicle_id
-    fleet.remove_recording(recording_id)
-    remains = fleet.worklist(vehicle_id=vehicle_id, limit=1).total
-    return RedirectResponse(vehicle_link(vehicle_id).target if remains else "/", 303)
+def remove_recording(fleet: OpenFleet, recording_id: RowId) -> Response:
+    vehicle_id = fleet.remove_recording(recording_id).vehicle_id
+    vehicle_remains = fleet.worklist(vehicle_id=vehicle_id, limit=1).total
+    return redirect(vehicle_url(vehicle_id) if vehicle_remains else "/")
 
 
 def _form(values: dict[str, Any], problem: str = "") -> Response:
@@ -59,14 +65,28 @@ def _form(values: dict[str, Any], problem: str = "") -> Response:
     )
 
 
-def _diagnosis(found: Diagnosed, notice: str = "") -> Response:
+def _diagnosis_page(fleet: Fleet, found: Diagnosed, notice: Notice | None = None) -> Response:
     stored = found.recording
     return render(
         f"{stored.vehicle_id} on {day(stored.recorded_at)}" if stored else "Diagnosis",
-        [*([Notice(notice)] if notice else []), *diagnosis_blocks([found.diagnosis])],
+        [notice, _worse_today(fleet, found), *diagnosis_elements([found.diagnosis])],
         "recording.html",
-        subtitle=describe_runs([found.diagnosis]),
-        actions=[Link("Whole vehicle", vehicle_link(stored.vehicle_id).target)] if stored else [],
+        subtitle=diagnosis_subtitle([found.diagnosis]),
+        actions=[Link("Whole vehicle", vehicle_url(stored.vehicle_id))] if stored else [],
         stored=stored,
         plots=True,
     )
+
+
+def _worse_today(fleet: Fleet, found: Diagnosed) -> Banner | None:
+    """An old recording's all-clear must not pass for the state of its wheels today."""
+    if found.recording is None:
+        return None
+    rank_then = {wheel.wheel: WORST_FIRST.index(wheel.state) for wheel in found.diagnosis.wheels}
+    for item in fleet.worklist(vehicle_id=found.recording.vehicle_id).items:
+        if WORST_FIRST.index(item.state) < rank_then.get(item.wheel, 0):
+            headline = f"Today, by all its runs, wheel {item.wheel} {STATES[item.state].one}."
+            return Banner(
+                item.state, headline, [item.reasons[0], "What follows is this one recording alone."]
+            )
+    return None

@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from axlebox.dashboard.views import render
-from axlebox.report.blocks import Block, Link, Section, Table, Text
+from axlebox.dashboard.rendering import render
+from axlebox.report.elements import Cell, Elements, Link, Section, Table, Text
 
 router = APIRouter()
 
@@ -21,11 +21,11 @@ def reference(request: Request) -> Response:
         for method, call in methods.items()
     ]
     types = [
-        Section(name, [*_prose(schema), _fields_table(schema)], anchor=name)
+        Section(name, [_prose(schema), _fields_table(schema)], anchor=name)
         for name, schema in description["components"]["schemas"].items()
         if "ValidationError" not in name
     ]
-    blocks: list[Block] = [
+    elements: Elements = [
         Text(
             "If the server has a token, send it in the header Authorization: Bearer TOKEN. A refusal has a "
             "status from 400 to 499 and says why in its detail field. Unknown values are null."
@@ -33,7 +33,7 @@ def reference(request: Request) -> Response:
         Section("Calls", [_call_section(name, call) for name, call in calls]),
         Section("Types", types),
     ]
-    return render("JSON API", blocks, tab="/api", actions=[Link("OpenAPI file", "/api/openapi.json")])
+    return render("JSON API", elements, tab="/api", actions=[Link("OpenAPI file", "/api/openapi.json")])
 
 
 def _call_section(name: str, call: Schema) -> Section:
@@ -46,7 +46,7 @@ def _call_section(name: str, call: Schema) -> Section:
     status, answer = next(iter(call["responses"].items()))
     for body in answer.get("content", {}).values():
         rows.append(("(answer)", _type(body["schema"]), "", f"Status {status}"))
-    return Section(name, [*_prose(call), Table(("Name", "Type", "Needed", "Meaning"), rows)])
+    return Section(name, [_prose(call), Table(("Name", "Type", "Needed", "Meaning"), rows)])
 
 
 def _fields_table(schema: Schema) -> Table:
@@ -55,12 +55,12 @@ def _fields_table(schema: Schema) -> Table:
     return Table(("Field", "Type", "Needed", "Meaning"), rows)
 
 
-def _field_row(name: str, schema: Schema, needed: bool) -> tuple[str, str | Link, str, str]:
+def _field_row(name: str, schema: Schema, needed: bool) -> tuple[Cell, ...]:
     return name, _type(schema), "yes" if needed else "", schema.get("description", "")
 
 
-def _prose(schema: Schema) -> list[Text]:
-    return [Text(schema["description"].replace("`", ""))] if "description" in schema else []
+def _prose(schema: Schema) -> Text | None:
+    return Text(schema["description"].replace("`", "")) if "description" in schema else None
 
 
 def _type(schema: Schema) -> str | Link:
@@ -70,15 +70,16 @@ def _type(schema: Schema) -> str | Link:
         return Link(name, f"#{name}")
     if "enum" in schema:
         return " | ".join(schema["enum"])
-    for key, form, separator in (
-        ("anyOf", "{}", " | "),
-        ("prefixItems", "[{}]", ", "),
-        ("items", "list of {}", ""),
-    ):
-        if key in schema:
-            parts = [_type(part) for part in ([schema[key]] if key == "items" else schema[key])]
-            text = form.format(
-                separator.join(part.text if isinstance(part, Link) else part for part in parts)
-            )
-            return next((Link(text, part.target) for part in parts if isinstance(part, Link)), text)
+    if "anyOf" in schema:
+        return _compound("{}", " | ", schema["anyOf"])
+    if "prefixItems" in schema:
+        return _compound("[{}]", ", ", schema["prefixItems"])
+    if "items" in schema:
+        return _compound("list of {}", "", [schema["items"]])
     return "file" if "contentMediaType" in schema else schema.get("format") or schema.get("type", "any")
+
+
+def _compound(form: str, separator: str, members: list[Schema]) -> str | Link:
+    types = list(map(_type, members))
+    text = form.format(separator.join(one.text if isinstance(one, Link) else one for one in types))
+    return next((Link(text, one.target) for one in types if isinstance(one, Link)), text)

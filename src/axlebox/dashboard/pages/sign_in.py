@@ -4,10 +4,9 @@ import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import RedirectResponse
 
 from axlebox.dashboard.guard import COOKIE
-from axlebox.dashboard.views import render
+from axlebox.dashboard.rendering import redirect, render
 
 router = APIRouter(prefix="/sign-in")
 
@@ -17,7 +16,7 @@ _ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
 
 @router.get("")
 def form(to: str = "/") -> Response:
-    return render("Sign in", template="sign_in.html", values={"to": to}, problem="")
+    return render("Sign in", template="sign_in.html", values={"to": to})
 
 
 @router.post("")
@@ -28,6 +27,6 @@ def sign_in(
     if not access.admits(token=token.strip()):
         problem = "That is not this server's token."
         return render("Sign in", template="sign_in.html", status=403, values={"to": to}, problem=problem)
-    response = RedirectResponse(to if _ON_THIS_SITE.fullmatch(to) else "/", 303)
+    response = redirect(to if _ON_THIS_SITE.fullmatch(to) else "/")
     response.set_cookie(COOKIE, access.pass_cookie, httponly=True, secure=request.url.scheme == "https")
     return response

@@ -3,19 +3,21 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
-from fastapi.responses import RedirectResponse
 
-from axlebox.dashboard.api import RowId, TurningFields
-from axlebox.dashboard.views import OpenFleet, render, vehicle_link
+from axlebox.dashboard.api import TurningFields
+from axlebox.dashboard.parameters import OpenFleet, RowId
+from axlebox.dashboard.rendering import redirect, render
+from axlebox.dashboard.urls import vehicle_url
 from axlebox.errors import InputError
 from axlebox.fleet import Fleet, NotFoundError
-from axlebox.fleet.history import axle_of
-from axlebox.fleet.turnings import END_OF_DAY
+from axlebox.fleet.results import END_OF_DAY, axle_of
 
 router = APIRouter(prefix="/turnings")
 
 
 class TurningForm(TurningFields):
+    """Unlike the API, the form takes several axles at once."""
+
     axles: tuple[int, ...] = ()
 
 
@@ -45,7 +47,7 @@ def correct(fleet: OpenFleet, turning_id: RowId, form: Annotated[TurningForm, Fo
 
 @router.post("/{turning_id}/remove")
 def remove(fleet: OpenFleet, turning_id: RowId) -> Response:
-    return _to_vehicle(fleet.remove_turning(turning_id).vehicle_id)
+    return redirect(vehicle_url(fleet.remove_turning(turning_id).vehicle_id))
 
 
 def _save(fleet: Fleet, form: TurningForm, turning_id: int | None = None) -> Response:
@@ -60,11 +62,7 @@ def _save(fleet: Fleet, form: TurningForm, turning_id: int | None = None) -> Res
             fleet.correct_turning(turning_id, axle=form.axles[0], **fields)
     except InputError as error:
         return _form(fleet, form.model_dump(), turning_id, str(error))
-    return _to_vehicle(form.vehicle_id)
-
-
-def _to_vehicle(vehicle_id: str) -> Response:
-    return RedirectResponse(vehicle_link(vehicle_id).target, 303)
+    return redirect(vehicle_url(form.vehicle_id))
 
 
 def _form(fleet: Fleet, values: dict[str, Any], turning_id: int | None = None, problem: str = "") -> Response:

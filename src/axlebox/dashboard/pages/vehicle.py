@@ -1,21 +1,17 @@
 """One vehicle, drawn from above with its wheels' states."""
 
+from collections.abc import Sequence
+
 from fastapi import APIRouter, Response
 
-from axlebox.dashboard.views import (
-    OpenFleet,
-    day,
-    render,
-    simulated_notice,
-    turnings_table,
-    url,
-    wheels_table,
-)
-from axlebox.fleet.history import axle_of
-from axlebox.fleet.results import StoredRecording
-from axlebox.report.blocks import Link, Section, Table
-from axlebox.report.limits import limits_table
-from axlebox.report.wording import duration, shown
+from axlebox.dashboard.parameters import OpenFleet
+from axlebox.dashboard.rendering import render
+from axlebox.dashboard.tables import simulated_notice, turnings_table, wheels_table
+from axlebox.dashboard.urls import url
+from axlebox.fleet.results import StoredRecording, axle_of
+from axlebox.report.elements import Elements, Link, Section, Table
+from axlebox.report.limits import limits_section
+from axlebox.report.wording import day, duration, kilometres
 
 router = APIRouter()
 
@@ -24,16 +20,16 @@ router = APIRouter()
 def vehicle(fleet: OpenFleet, vehicle_id: str) -> Response:
     history = fleet.vehicle(vehicle_id)
     axles = {axle_of(item.wheel) for item in history.wheels}
-    blocks = [
-        *simulated_notice(history.wheels),
+    elements: Elements = [
+        simulated_notice(history.wheels),
         wheels_table(history.wheels, with_vehicle=False),
         Section("Turnings", [turnings_table(history.turnings)]),
         Section("Latest recordings", [_recordings_table(history.recordings)]),
-        Section("Limits", [limits_table(history.limits)]),
+        limits_section({history.limits: history.vehicle_type}),
     ]
     return render(
         f"Vehicle {history.vehicle_id}",
-        blocks,
+        elements,
         "vehicle.html",
         subtitle=f"Type: {history.vehicle_type}",
         actions=[
@@ -45,16 +41,16 @@ def vehicle(fleet: OpenFleet, vehicle_id: str) -> Response:
     )
 
 
-def _recordings_table(recordings: tuple[StoredRecording, ...]) -> Table:
+def _recordings_table(recordings: Sequence[StoredRecording]) -> Table:
     rows = [
         (
             Link(recording.file, f"/recordings/{recording.id}"),
+            day(recording.recorded_at),
             recording.origin,
             duration(recording.duration_s),
-            shown(recording.odometer_km, "{:,.0f} km"),
-            day(recording.recorded_at),
+            kilometres(recording.odometer_km),
         )
         for recording in recordings
     ]
-    columns = ("File", "Data", "Length", "Odometer", "Date")
-    return Table(columns, rows, numeric=columns[2:], empty="No recording is stored.")
+    columns = ("File", "Date", "Data", "Length", "Odometer")
+    return Table(columns, rows, numeric=columns[3:], empty="No recording is stored.")

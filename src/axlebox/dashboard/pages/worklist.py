@@ -6,19 +6,13 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from axlebox.dashboard.views import (
-    PAGE_ROWS,
-    Offset,
-    OpenFleet,
-    Search,
-    render,
-    simulated_notice,
-    url,
-    wheels_table,
-)
-from axlebox.diagnosis.results import WORST_FIRST, State
+from axlebox.dashboard.parameters import PAGE_ROWS, Offset, OpenFleet, Search
+from axlebox.dashboard.rendering import render
+from axlebox.dashboard.tables import simulated_notice, wheels_table
+from axlebox.dashboard.urls import url
+from axlebox.diagnosis.results import State
 from axlebox.fleet import export_worklist
-from axlebox.report.blocks import Link
+from axlebox.report.elements import Link
 
 router = APIRouter()
 
@@ -33,21 +27,18 @@ _EXPORTS = {
 def worklist(
     fleet: OpenFleet, state: State | None = None, search: Search = "", offset: Offset = 0
 ) -> Response:
-    found = fleet.worklist(
-        states=[state] if state else (), search=search.strip(), limit=PAGE_ROWS, offset=offset
-    )
+    found = fleet.worklist(states=[state] if state else (), search=search, limit=PAGE_ROWS, offset=offset)
     exports = [
         Link(f"Export {name}", url(f"/worklist.{suffix}", state=state, search=search))
         for suffix, (name, _) in _EXPORTS.items()
     ]
     return render(
         "Work list",
-        [*simulated_notice(found.items), wheels_table(found.items)],
+        [simulated_notice(found.items), wheels_table(found.items)],
         "worklist.html",
         subtitle="The most urgent wheel comes first.",
         tab="/worklist",
         actions=exports,
-        states=WORST_FIRST,
         state=state,
         search=search,
         offset=offset,
@@ -59,7 +50,7 @@ def worklist(
 def export(
     fleet: OpenFleet, suffix: Literal["csv", "xlsx", "json"], state: State | None = None, search: Search = ""
 ) -> Response:
-    items = fleet.worklist(states=[state] if state else (), search=search.strip()).items
+    items = fleet.worklist(states=[state] if state else (), search=search).items
     with TemporaryDirectory(prefix="axlebox-") as folder:
         path = Path(folder) / f"worklist.{suffix}"
         export_worklist(items, path)

@@ -1,17 +1,19 @@
-"""The parts that a page is made of. Every string in them is shown as text, never as markup."""
+"""What a page is made of. Every string in an element is shown as text, never as markup."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+from axlebox.diagnosis.results import State
 
 
 @dataclass(frozen=True)
 class Badge:
-    """A state (`ok`, `watch`, `action` or `unassessed`), told by word, shape and colour at once."""
+    """A state, told by word, shape and colour at once."""
 
-    state: str
+    state: State
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,8 @@ class Link:
     target: str
 
 
-Cell = str | int | float | Badge | Link | None
-"""None shows as a dash, and a float to four significant figures."""
+Cell = str | int | Badge | Link | None
+"""None shows as a dash."""
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,25 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The answer, in large type, with its reasons."""
+class Banner:
+    """The answer, in large type, with a paragraph for each of its `details`."""
 
-    state: str
+    state: State
     headline: str
-    reasons: Sequence[str] = ()
+    details: Sequence[str] = ()
+
+
+class Fact(NamedTuple):
+    name: str
+    value: str | int | None
+    remark: str = ""
 
 
 @dataclass(frozen=True)
 class Facts:
-    """A row of headline figures. Each is (name, value) or (name, value, remark)."""
+    """A row of headline numbers. One whose value is None is left out."""
 
-    items: Sequence[tuple[str, Cell] | tuple[str, Cell, str]]
+    items: Sequence[Fact]
 
 
 @dataclass(frozen=True)
@@ -91,19 +99,22 @@ class Figure:
 
 @dataclass(frozen=True)
 class Columns:
-    """Blocks side by side, where the screen is wide enough."""
+    """Elements two abreast, where the screen is wide enough."""
 
-    blocks: Sequence[Block]
+    elements: Elements
 
 
 @dataclass(frozen=True)
 class Section:
-    """Blocks under a heading. A `Link` to ``#anchor`` leads here."""
+    """Elements under a heading. A `Link` to ``#anchor`` leads here."""
 
     title: str
-    blocks: Sequence[Block]
+    elements: Elements
     anchor: str = ""
-    state: str = ""
+    state: State | None = None
 
 
-Block = Text | Notice | Bullets | Verdict | Facts | Table | Figure | Columns | Section
+Element = Text | Notice | Bullets | Banner | Facts | Table | Figure | Columns | Section
+
+Elements = Sequence[Element | None]
+"""None stands for an element that has nothing to say, and is skipped."""

@@ -1,0 +1,1 @@
+"""The plots. Each is an `elements.Figure`: plain dictionaries that Plotly draws in the browser."""

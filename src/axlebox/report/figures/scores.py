@@ -1,0 +1,60 @@
+"""How well a classifier labels: confusion matrices and ROC curves."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from axlebox.methods.results import RocCurve
+from axlebox.report.elements import Figure
+from axlebox.report.figures.pieces import Settings, axis, hover
+from axlebox.report.theme import BLUES, FAINT
+
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_CHANCE = {"x": [0, 1], "y": [0, 1], "mode": "lines", "name": "chance", "line": {"color": FAINT, "width": 1}}
+
+
+def confusion_figure(confusion: ArrayLike, labels: Sequence[str], title: str) -> Figure:
+    """Counts with true labels down and predicted ones across, shaded by their share of the row."""
+    counts = np.asarray(confusion)
+    heatmap = {
+        "type": "heatmap",
+        "x": list(labels),
+        "y": list(labels),
+        "z": counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
+        "text": counts,
+        "texttemplate": "%{text}",
+        **hover("true %{y}, predicted %{x}: %{text} (%{z:.0%})"),
+        "colorscale": BLUES,
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 2,
+        "ygap": 2,
+        "showscale": False,
+    }
+    names = {"type": "category", "showline": False, "showgrid": False, "ticks": "", "dtick": 1}
+    layout = {"xaxis": axis("Predicted", **names), "yaxis": axis("True", **names, autorange="reversed")}
+    return Figure([heatmap], layout, title, height=min(220 + 26 * len(labels), 900))
+
+
+def roc_figure(curves: Sequence[RocCurve], title: str) -> Figure:
+    """One curve for each label against the rest."""
+    traces: list[Settings] = [
+        {
+            "x": np.array(curve.false_positive_rate),
+            "y": np.array(curve.true_positive_rate),
+            "mode": "lines",
+            "name": f"{curve.label} (area {curve.area:.3f})",
+            "line": {"dash": dash},
+        }
+        for curve, dash in zip(curves, cycle(_DASHES))
+    ]
+    share = {"range": [-0.01, 1.01], "tickformat": ".0%", "showgrid": True}
+    layout = {
+        "xaxis": axis("False positives", **share),
+        "yaxis": axis("True positives", **share),
+        "legend": {"orientation": "v", "x": 0.99, "xanchor": "right", "y": 0.03, "bgcolor": "white"},
+    }
+    caption = "Each label against the rest, over held-out windows. An area of 1 is perfect and 0.5 is chance."
+    return Figure([*traces, _CHANCE], layout, title, caption, height=420)

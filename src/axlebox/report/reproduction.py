@@ -1,0 +1,97 @@
+"""The report of a paper's reproduction."""
+
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from axlebox.papers import findings
+from axlebox.report.elements import Columns, Element, Elements, Figure, Link, Notice, Section, Table, Text
+from axlebox.report.figures.pieces import LOGARITHMIC, Settings, axis
+from axlebox.report.figures.scores import confusion_figure, roc_figure
+from axlebox.report.page import write_page
+from axlebox.report.wording import shown
+
+_STYLES: dict[str, Settings] = {
+    "lines": {"mode": "lines", "line": {"width": 1.2}},
+    "marked lines": {"mode": "lines+markers"},
+    "points": {"mode": "markers", "marker": {"size": 5, "opacity": 0.8}},
+    "bars": {"type": "bar"},
+}
+_MOST_IN_LEGEND = 6
+
+_SIMULATED = Notice(
+    "Every figure of ours is from simulated data. The paper's data is not public, so its protocol is "
+    "reproduced here and its accuracy is not."
+)
+_QUICK = Notice("This is the quick form: too few runs and trials for the figures to mean anything.")
+
+
+def write_reproduction_report(reproduction: findings.Reproduction, path: str | Path) -> None:
+    """Write every experiment's tables and plots as one offline HTML file.
+
+    Parameters
+    ----------
+    reproduction : Reproduction
+        From `axlebox.papers.reproduce`, or read back from the JSON file of `axlebox reproduce`.
+    path : str or Path
+        The file to write, or to replace.
+
+    Examples
+    --------
+    >>> summary = {"columns": ["Experiment", "Published"], "rows": [["Five classes", "97%"]]}
+    >>> found = findings.Reproduction(paper="wdd", title="A trial", quick=True, summary=summary, findings={})
+    >>> path = getfixture("tmp_path") / "wdd.html"
+    >>> write_reproduction_report(found, path)
+    >>> "This is the quick form" in path.read_text(encoding="utf-8")
+    True
+    """
+    experiments = reproduction.findings.items()
+    contents = [(Link(finding.title, f"#{name}"), finding.source) for name, finding in experiments]
+    elements: Elements = [
+        _SIMULATED,
+        _QUICK if reproduction.quick else None,
+        _table(reproduction.summary),
+        Table(("Experiment", "In the paper"), contents, title="Contents"),
+        *(_section(name, finding) for name, finding in experiments),
+    ]
+    write_page(path, "Reproduction", elements, subtitle=reproduction.title)
+
+
+def _section(name: str, finding: findings.Finding) -> Section:
+    """Tables take the whole width, and plots that follow one another share it."""
+    elements: list[Element] = [Text(f"{finding.source}. {finding.method}")]
+    for are_tables, exhibits in groupby(finding.exhibits, key=lambda exhibit: exhibit.kind == "table"):
+        neighbours = list(map(_element, exhibits))
+        elements += neighbours if are_tables else [Columns(neighbours)]
+    return Section(finding.title, elements, anchor=name)
+
+
+def _element(exhibit: findings.Exhibit) -> Element:
+    match exhibit.kind:
+        case "table":
+            return _table(exhibit)
+        case "confusion":
+            return confusion_figure(exhibit.counts, exhibit.labels, exhibit.title)
+        case "roc":
+            return roc_figure(exhibit.curves, exhibit.title)
+        case "chart":
+            return _chart(exhibit)
+
+
+def _table(table: findings.Table) -> Table:
+    rows = [[shown(cell, "{}") for cell in row] for row in table.rows]
+    return Table(table.columns, rows, table.title, table.caption)
+
+
+def _chart(chart: findings.Chart) -> Figure:
+    traces = [
+        {"name": series.name, "x": np.array(series.x), "y": np.array(series.y), **_STYLES[chart.style]}
+        for series in chart.series
+    ]
+    layout = {
+        "xaxis": axis(chart.x_title) | (LOGARITHMIC if chart.log_x else {}),
+        "yaxis": axis(chart.y_title) | (LOGARITHMIC if chart.log_y else {}),
+        "showlegend": 1 < len(traces) <= _MOST_IN_LEGEND,
+    }
+    return Figure(traces, layout, chart.title, chart.caption, height=320)

@@ -1,0 +1,84 @@
+"""Several diagnoses as one answer: their wheels in order of need, and the banner that heads the report."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from axlebox.diagnosis.results import WORST_FIRST, Diagnosis, State, Wheel, Wheelset
+from axlebox.report.elements import Banner
+from axlebox.report.states import STATES
+from axlebox.report.sureness import how_sure
+from axlebox.report.wording import counted, first_of
+
+_LONGEST_FILE_NAME = 80
+_MOST_NAMED = 8
+
+
+class NamedWheel(NamedTuple):
+    """`name` tells the wheel from the same wheel in other recordings."""
+
+    name: str
+    wheel: Wheel
+    diagnosis: Diagnosis
+
+
+def ranked_wheels(diagnoses: Sequence[Diagnosis]) -> list[NamedWheel]:
+    wheels = (
+        NamedWheel(wheel.wheel + _in_file(diagnosis, diagnoses), wheel, diagnosis)
+        for diagnosis in diagnoses
+        for wheel in diagnosis.wheels
+    )
+    return sorted(wheels, key=lambda named: WORST_FIRST.index(named.wheel.state))
+
+
+def ranked_wheelsets(diagnoses: Sequence[Diagnosis]) -> list[tuple[str, Wheelset]]:
+    wheelsets = (
+        (f"{wheelset.axle}{_in_file(diagnosis, diagnoses)}", wheelset)
+        for diagnosis in diagnoses
+        for wheelset in diagnosis.wheelsets
+    )
+    return sorted(wheelsets, key=lambda named: WORST_FIRST.index(named[1].state))
+
+
+def banner(ranked: Sequence[NamedWheel], diagnoses: Sequence[Diagnosis]) -> Banner:
+    """The worst news is the headline, and the rest follows in small type."""
+    news = sorted(_news(ranked, diagnoses), key=lambda item: WORST_FIRST.index(item[0]))
+    (state, headline), rest = news[0], [sentence for _, sentence in news[1:]]
+    if state == "ok":
+        rest.append("That covers roundness and flats. Only a gauge can clear the difference in diameter.")
+    worst = [named for named in ranked if named.wheel.state == state]
+    details = []
+    if len(worst) == 1:
+        _, wheel, diagnosis = worst[0]
+        details = [first_of(wheel.reasons, 3), how_sure(wheel, diagnosis.limits)]
+    elif 1 < len(worst) < len(ranked):
+        details = [f"They are {first_of([named.name for named in worst], _MOST_NAMED, ', ')}."]
+    return Banner(state, headline, [*details, " ".join(rest)])
+
+
+def _in_file(diagnosis: Diagnosis, diagnoses: Sequence[Diagnosis]) -> str:
+    if len(diagnoses) == 1:
+        return ""
+    cut = "…" if len(diagnosis.file) > _LONGEST_FILE_NAME else ""
+    return f" in {cut}{diagnosis.file[-_LONGEST_FILE_NAME:]}"
+
+
+def _news(ranked: Sequence[NamedWheel], diagnoses: Sequence[Diagnosis]) -> Iterator[tuple[State, str]]:
+    for state in WORST_FIRST:
+        if names := [named.name for named in ranked if named.wheel.state == state]:
+            yield state, _sentence(state, names, len(ranked))
+    if empty := [diagnosis.file for diagnosis in diagnoses if not diagnosis.wheels]:
+        yield "unassessed", f"No wheel could be assessed in {first_of(empty, 3, ', ')}."
+    states = [wheelset.state for diagnosis in diagnoses for wheelset in diagnosis.wheelsets]
+    if to_gauge := states.count("watch"):
+        yield "watch", f"Gauge {counted(to_gauge, 'wheelset')} for a difference in diameter."
+
+
+def _sentence(state: State, names: Sequence[str], total: int) -> str:
+    style = STATES[state]
+    if len(names) == 1:
+        return f"Wheel {names[0]} {style.one}."
+    if len(names) < total:
+        return f"{len(names):,} of {total:,} wheels {style.many}."
+    if state == "unassessed":
+        return "No wheel could be cleared."
+    return f"Both wheels {style.many}." if total == 2 else f"All {total:,} wheels {style.many}."
