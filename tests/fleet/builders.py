@@ -52,6 +52,10 @@ def dead_wheel(name="1L"):
     return judge_wheel(WheelMeasurement(wheel=name, obstacles=[f"{name}_z is dead."]), LIMITS)
 
 
+def parked_wheel(name="1L"):
+    return judge_wheel(WheelMeasurement(wheel=name, obstacles=["It stood still."], stood_still=True), LIMITS)
+
+
 def wheelset(difference_mm, axle=1):
     interval = (difference_mm - 0.5, difference_mm + 0.5)
     return judge_wheelset(

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from axlebox.fleet import schema
-from axlebox.fleet.database import Database
+from axlebox.fleet.storage import schema
+from axlebox.fleet.storage.database import Database
 
 POSTGRES_URL = os.environ.get("AXLEBOX_TEST_POSTGRES_URL")
 

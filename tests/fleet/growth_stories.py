@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axlebox.fleet.levels import PackedRun
-from axlebox.fleet.summary import WheelRecord, summarise
+from axlebox.fleet.prognosis.entry import WheelRecord, make_entry
+from axlebox.fleet.prognosis.packed_run import PackedRun
 from tests.fleet.builders import LIMITS, wheel
 
 START = dt.datetime(2026, 1, 1)
@@ -91,7 +91,7 @@ def trial(law, scatter, seed):
         )
         for day, level, uncertainty, floor in zip(seen, levels, stated, floors, strict=True)
     ]
-    item, _ = summarise(WheelRecord("T1", "1L", None, len(runs), runs, None, (), "simulated"), LIMITS)
+    item, _ = make_entry(WheelRecord("T1", "1L", len(runs), runs), LIMITS)
     if not (due := item.due):
         return None
     early, middle, late = (

@@ -1,3 +1,4 @@
+import json
 import socket
 import sqlite3
 from contextlib import closing
@@ -9,7 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from axlebox import AxleboxError, InputError, load_vehicle
-from axlebox.fleet import Fleet, schema
+from axlebox.fleet import Fleet
+from axlebox.fleet.storage import schema
 from tests.fleet.builders import TODAY, store, wheel
 from tests.fleet.databases import connect
 
@@ -39,6 +41,21 @@ def test_a_database_of_the_first_version_still_opens(tmp_path):
         store(fleet, 0, wheel(33), vehicle="metro")
         fleet.set_limits(load_vehicle("metro").changed(limits={"order_level_db": {"action": 28}}))
         assert fleet.worklist().items[0].state == "action"
+
+
+def test_an_upgrade_withdraws_the_all_clears_that_unassessed_runs_had_followed(db):
+    with Fleet(db) as fleet:
+        store(fleet, 5, wheel(), wheel(name="1R"))
+    followed = "The newest run, on 2026-11-30: The sensor clips."
+    with connect(db) as connection:
+        left = schema.wheels.c.wheel == "1L"
+        item = json.loads(connection.scalar(sa.select(schema.wheels.c.item).where(left)))
+        item["reasons"].append(followed)
+        connection.execute(schema.wheels.update().where(left), {"item": json.dumps(item)})
+        connection.execute(sa.text(f"UPDATE {schema.VERSION_TABLE} SET version_num = '0001'"))
+    with Fleet(db, today=TODAY) as fleet:
+        (withdrawn,), (kept,) = (fleet.worklist(states=[state]).items for state in ("unassessed", "ok"))
+    assert (withdrawn.state, withdrawn.reasons, kept.wheel) == ("unassessed", (followed,), "1R")
 
 
 def test_a_newer_format_is_refused(db):

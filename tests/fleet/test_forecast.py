@@ -3,9 +3,9 @@ import datetime as dt
 import numpy as np
 import pytest
 
-from axlebox.fleet.growth import fit_growth
-from axlebox.fleet.levels import PackedRun
-from axlebox.fleet.summary import WheelRecord, summarise
+from axlebox.fleet.prognosis.entry import WheelRecord, make_entry
+from axlebox.fleet.prognosis.growth import fit_growth
+from axlebox.fleet.prognosis.packed_run import PackedRun
 from tests.fleet.builders import LIMITS, wheel
 from tests.fleet.growth_stories import LAWS, SCATTERS, trial
 
@@ -19,7 +19,7 @@ def item(wheels, days=DAYS, odometers=None):
         PackedRun.pack(found, NOW + dt.timedelta(days=int(day)), km)
         for found, day, km in zip(wheels, days, odometers, strict=True)
     ]
-    return summarise(WheelRecord("T1", "1L", None, len(runs), runs, None, (), "simulated"), LIMITS)[0]
+    return make_entry(WheelRecord("T1", "1L", len(runs), runs), LIMITS)[0]
 
 
 def holds(forecast, days_ahead):

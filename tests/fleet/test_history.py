@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 from axlebox import InputError, load_vehicle
-from axlebox.fleet import Fleet, NotFoundError, history
+from axlebox.fleet import Fleet, NotFoundError
+from axlebox.fleet.storage import entries
+from axlebox.fleet.storage import runs as stored_runs
 from axlebox.io import Setup
-from tests.fleet.builders import TODAY, dead_wheel, diagnosis, store, wheel, wheelset
+from tests.fleet.builders import TODAY, dead_wheel, diagnosis, parked_wheel, store, wheel, wheelset
 from tests.fleet.databases import connect, contents
 
 STRICT = load_vehicle("metro").changed(limits={"order_level_db": {"watch": 15, "action": 18}})
@@ -134,6 +136,8 @@ def test_a_wheel_that_should_have_reached_its_limit_since_is_no_longer_ok(fleet)
         store(fleet, days, wheel(24 - 0.8 * (days - 28)))
     assert (only(fleet).state, only(fleet).stale, fleet.overview().counts["watch"]) == ("watch", False, 1)
     assert "By its trend" in only(fleet).reasons[0]
+    store(fleet, 20, dead_wheel())
+    assert (only(fleet).state, fleet.overview().counts["watch"]) == ("watch", 1)
 
 
 def test_unassessed_runs_neither_clear_a_wheel_nor_keep_it_fresh(fleet):
@@ -143,7 +147,45 @@ def test_unassessed_runs_neither_clear_a_wheel_nor_keep_it_fresh(fleet):
     noisy, dead, faulty = fleet.vehicle("T1").wheels
     assert [item.state for item in (noisy, dead, faulty)] == ["unassessed", "unassessed", "action"]
     assert "No run could be assessed" in noisy.reasons[0]
-    assert dead.stale and "1R_z is dead" in dead.reasons[-1]
+    assert dead.stale and "1R_z is dead" in dead.reasons[0]
+
+
+MINUTE = 1 / 1440
+
+
+@pytest.mark.parametrize(
+    ("later", "state"),
+    [
+        ([(9, dead_wheel())], "unassessed"),
+        ([(9, wheel(noise_db=27))], "unassessed"),
+        ([(9, dead_wheel()), (8, wheel(10))], "ok"),
+        ([(10 - MINUTE / 2, dead_wheel())], "ok"),
+        ([(10 - MINUTE, dead_wheel())], "unassessed"),
+        ([(7, parked_wheel())], "ok"),
+        ([(5, parked_wheel())], "unassessed"),
+        ([(9, dead_wheel()), (8, parked_wheel())], "unassessed"),
+        ([(10, dead_wheel())], "unassessed"),
+        ([(10, dead_wheel()), (10, wheel(10))], "ok"),
+        ([(-20, wheel(10)), (-0.5, dead_wheel())], "unassessed"),
+    ],
+    ids=[
+        "dead", "noisy", "mended", "within a minute", "after a minute", "parked", "parked for long",
+        "dead and then parked", "same date", "outnumbered on the same date", "behind a future date",
+    ],
+)  # fmt: skip
+def test_an_all_clear_does_not_outlive_runs_that_could_not_be_assessed(fleet, later, state):
+    for days, found in [(10, wheel()), *later]:
+        store(fleet, days, found)
+    assert (only(fleet).state, fleet.overview().counts[state]) == (state, 1)
+    assert ("could not be assessed" in only(fleet).reasons[0]) == (state == "unassessed")
+
+
+def test_a_failed_run_is_not_lost_among_those_of_a_parked_vehicle(fleet, monkeypatch):
+    monkeypatch.setattr(stored_runs, "TREND_RUNS", 1)
+    store(fleet, 3, wheel())
+    for tenths in range(29, 15, -1):
+        store(fleet, tenths / 10, dead_wheel() if tenths == 22 else parked_wheel())
+    assert only(fleet).state == "unassessed"
 
 
 def test_a_turning_starts_a_new_trend_and_can_be_corrected(fleet):
@@ -227,7 +269,7 @@ def test_a_diameter_difference_raises_watch_and_nothing_else(fleet):
 def test_the_order_of_adding_does_not_matter_even_where_the_history_is_sampled(
     fleet, db, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(history, "TREND_RUNS", 6)
+    monkeypatch.setattr(stored_runs, "TREND_RUNS", 6)
     rng = np.random.default_rng(0)
     runs = [(days, wheel(31 - 0.1 * days + rng.normal())) for days in [*range(120, 0, -6), 0, 0, 0]]
     with Fleet(tmp_path / "in order.db") as in_order:
@@ -240,7 +282,7 @@ def test_the_order_of_adding_does_not_matter_even_where_the_history_is_sampled(
 
 
 def test_sampling_keeps_the_last_assessed_runs_and_the_worst_of_a_day(fleet, monkeypatch):
-    monkeypatch.setattr(history, "TREND_RUNS", 1)
+    monkeypatch.setattr(stored_runs, "TREND_RUNS", 1)
     store(fleet, 20, wheel(45), wheel(45, name="1R"))
     for number in range(12):
         store(fleet, 20, wheel(10 + number, name="1R"))
@@ -271,7 +313,7 @@ def test_the_history_outlives_a_description_that_can_no_longer_be_read(fleet, db
 
 
 def test_a_failure_part_way_stores_nothing(fleet, db, monkeypatch):
-    monkeypatch.setattr(history, "summarise", lambda *_: 1 / 0)
+    monkeypatch.setattr(entries, "make_entry", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         store(fleet, 0, wheel())
     assert not any(contents(db).values())

@@ -4,6 +4,7 @@ import io as streams
 import json
 import os
 import subprocess
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -97,6 +98,16 @@ def test_a_stream_sent_again_resumes_where_it_was_killed(stream, undisturbed, fl
     assert spans(fleet) == [15] * 5
 
 
+def test_the_work_list_follows_each_change_at_once_and_is_whole_at_the_end(stream, fleet):
+    def check(change):
+        listed.append(fleet.wheel("T1", change.wheel).item.state == change.state)
+
+    listed = []
+    watch_stream(Pipe(stream), Watcher(check, "T1", fleet), date=str(fleet.today))
+    assert len(listed) > 2 and all(listed)
+    assert [item.measurements for item in fleet.worklist().items] == [5, 5]
+
+
 def test_a_stream_that_goes_on_without_a_header_keeps_what_had_arrived(stream, fleet):
     cut = 60_001 * round(0.35 * len(stream) / 60_001)
     with pytest.raises(Killed):
@@ -176,6 +187,12 @@ def test_a_folder_resumes_and_ignores_copies(cli, files, db, tmp_path):
     assert (outcome.json[0]["previous"], outcome.json[0]["state"]) == ("ok", "action")
     with Fleet(db) as fleet:
         assert spans(fleet) == [20, 20]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_no_text_does_not_stop_a_watch(cli, files, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.csv")).write_bytes(files[0])
+    assert cli("watch", ".", "--once", "--settle-s", 0).json[0]["file"] == "caf\ufffd.csv"
 
 
 def test_a_half_written_file_is_waited_for(files, tmp_path, monkeypatch):

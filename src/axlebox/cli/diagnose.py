@@ -40,7 +40,8 @@ def diagnose(
 ) -> None:
     """Measure each wheel and say which need the lathe. Needs no labels and no training."""
     from axlebox import diagnosis, io
-    from axlebox.fleet.batch import find_recordings, run_batch
+    from axlebox.fleet.intake.batch import run_batch
+    from axlebox.fleet.intake.files import find_recordings
 
     paths = find_recordings(files, setup)
     for target in (report, output):

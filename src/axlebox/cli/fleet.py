@@ -172,7 +172,7 @@ def serve(
     db: Database = None,
 ) -> None:
     """Open the fleet's dashboard in a web server."""
-    from axlebox.fleet.database import DEFAULT_PATH
+    from axlebox.fleet.storage.database import DEFAULT_PATH
 
     server = import_extra("axlebox.dashboard.server", extra="dashboard", purpose="The dashboard")
     server.serve(db or DEFAULT_PATH, host=host, port=port, token=token, names=tuple(names or ()))

@@ -12,8 +12,8 @@ import numpy as np
 from axlebox import diagnosis, simulate
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import AxleboxError
-from axlebox.fleet.batch import run_batch
-from axlebox.fleet.store import Fleet
+from axlebox.fleet.history import Fleet
+from axlebox.fleet.intake.batch import run_batch
 from axlebox.progress import Progress, silent
 
 _DURATION_S = 16
@@ -54,6 +54,10 @@ def fill_demo_fleet(db_url: str | Path, *, progress: Progress = silent) -> None:
     M-101 has a polygon on its way to the limit, and M-104 one that is past it. M-102 has a new flat and a
     dead sensor. M-103 has been turned. M-105 has not been heard from for months. Filling the same
     database again moves the dates up to today.
+
+    Examples
+    --------
+    >>> fill_demo_fleet("demo.db")  # doctest: +SKIP
     """
     today = dt.datetime.combine(dt.date.today(), dt.time(9))
     runs = [(name, ago) for name, story in _STORIES.items() for ago in story.days_ago]

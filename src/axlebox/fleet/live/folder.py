@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from axlebox.errors import AxleboxError, InputError
-from axlebox.fleet.batch import is_speed_file, recordings_below, run_batch
-from axlebox.fleet.entries import parse_name
-from axlebox.fleet.jobs import Done, Job, run_job
+from axlebox.fleet.intake.batch import run_batch
+from axlebox.fleet.intake.files import is_speed_file, recordings_below
+from axlebox.fleet.intake.jobs import Done, Job, run_job
 from axlebox.fleet.live.journal import Journal
+from axlebox.fleet.live.states import take_diagnosis
 from axlebox.fleet.live.watcher import Watcher
+from axlebox.fleet.parsing import parse_name
 
 if TYPE_CHECKING:
     from axlebox.io import Setup
@@ -65,6 +67,15 @@ def watch_folder(
         How long a file must rest. A text file that ends in the middle of a line gets five times as long.
     once : bool
         Return when all that is there is done, with the number of files that failed.
+    jobs : int, optional
+        As for `run_batch`.
+    pause : callable
+        Waits so many seconds between two looks at the folder.
+
+    Examples
+    --------
+    >>> watch_folder(getfixture("tmp_path"), Watcher(print), once=True)
+    0
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -166,12 +177,15 @@ def _vehicle_id(file: _File, watcher: Watcher) -> str | None:
 
 def _take(file: _File, job: Job, done: Done, watcher: Watcher, journal: Journal) -> None:
     earlier = journal.get(f"done/file/{file.name}")
-    if not journal.get(content := f"done/content/{job.vehicle_id}/{done.sha256}"):
+    if not journal.get(content := f"done/content/{job.vehicle_id}/{done.source.sha256}"):
         has_grown = earlier and _hash_start(job.path, earlier["size"]) == earlier["sha256"]
         replaces = earlier["sha256"] if has_grown else None
-        journal.announce(watcher.take(journal, job, done, patience_s=0, replaces=replaces))
+        watcher.store(done, replaces=replaces)
+        journal.announce(take_diagnosis(journal, done, replaces=replaces))
         journal.put(content, True)
-    journal.put(f"done/file/{file.name}", {"stamp": file.stamp, "size": done.size, "sha256": done.sha256})
+    journal.put(
+        f"done/file/{file.name}", {"stamp": file.stamp, "size": done.size, "sha256": done.source.sha256}
+    )
 
 
 def _hash_start(path: Path, size: int) -> str | None:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from axlebox.errors import InputError
 from axlebox.fleet.results import Change
 
@@ -53,7 +55,8 @@ class Journal:
         return json.loads(row[0]) if row else default
 
     def put(self, key: str, value: Any) -> None:
-        self._connection.execute("REPLACE INTO entries VALUES (?, ?)", (_bytes(key), json.dumps(value)))
+        """Models come back from `get` as dictionaries."""
+        self._connection.execute("REPLACE INTO entries VALUES (?, ?)", (_bytes(key), to_json(value).decode()))
 
     def forget(self, prefix: str) -> None:
         """Drop the keys that begin so."""
@@ -63,7 +66,7 @@ class Journal:
     def announce(self, changes: Sequence[Change]) -> None:
         """Number these changes, and have them told when the step ends."""
         last = self.get("sequence", 0)
-        numbered = [c.model_dump(mode="json") | {"sequence": n} for n, c in enumerate(changes, last + 1)]
+        numbered = [dict(change, sequence=number) for number, change in enumerate(changes, last + 1)]
         self.put("untold", self.get("untold", []) + numbered)
         self.put("sequence", last + len(changes))
 

@@ -12,6 +12,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -20,17 +21,20 @@ from pydantic import BaseModel
 
 from axlebox import io
 from axlebox.errors import AxleboxError, InputError
-from axlebox.fleet.batch import attempt
-from axlebox.fleet.entries import When, parse_date
-from axlebox.fleet.jobs import Job, run_job
+from axlebox.fleet.intake.batch import attempt
+from axlebox.fleet.intake.jobs import Job, run_job
 from axlebox.fleet.live.journal import Journal
-from axlebox.fleet.live.watcher import Watcher, track
+from axlebox.fleet.live.states import take_diagnosis, take_unreadable
+from axlebox.fleet.live.watcher import Watcher
+from axlebox.fleet.live.window_files import WindowFiles
+from axlebox.fleet.parsing import When, parse_date
+from axlebox.fleet.prognosis.entry import PATIENCE
 from axlebox.fleet.results import Change
 
 WINDOW_S = 15.0
 """Two windows fit into 30 s, so that a fault fills one within 30 s of its start."""
-PATIENCE_S = 55.0
-"""Longer than a stop at a station."""
+REASSESS_S = 300.0
+"""Signal after which the work list catches up with wheels whose state has not changed."""
 
 _NAME = "standard input"
 _PROBE_LINES = 1000
@@ -38,6 +42,8 @@ _SHORTEST_TAIL_S = 2.0
 _LONGEST_LINE = 256 << 10
 _LONGEST_PROBE = 64 << 20
 _SAMPLES = re.compile(rb'[\s",;]*([-+.]*\d|nan\b|inf\b)', re.IGNORECASE)
+_WORD = re.compile(rb"[a-df-z]{2}", re.IGNORECASE)
+"""Letters that no number holds."""
 
 logger = logging.getLogger("axlebox")
 
@@ -70,20 +76,27 @@ def watch_stream(
     state : folder, optional
         Where to keep progress. After a restart, a stream that is sent again from its start is skipped as
         far as it was done. Any other follows on, and may leave the header out.
+    window_s : float
+        The signal in each diagnosis.
     date : optional
         The time of the first sample. By default the stream's own clock, or else this computer's.
+
+    Examples
+    --------
+    >>> import sys
+    >>> watch_stream(sys.stdin.buffer, Watcher(print))  # doctest: +SKIP
     """
     start = None if date is None else parse_date(date)
     with ExitStack() as stack:
         folder = Path(state or stack.enter_context(tempfile.TemporaryDirectory()))
-        windows = _Windows(watcher, stack.enter_context(watcher.open_journal(folder)), window_s)
+        follower = _Follower(watcher, stack.enter_context(watcher.open_journal(folder)), window_s)
         blocks = _whole_lines(stream)
-        head, skip = windows.begin(_read_head(blocks), start)
+        head, skip = follower.begin(_read_head(blocks), start)
         for block in itertools.chain([head], blocks):
-            windows.append(block[skip:])
+            follower.append(block[skip:])
             skip = max(skip - len(block), 0)
-        windows.finish()
-        return windows.failures
+        follower.finish()
+        return follower.failures
 
 
 def _whole_lines(stream: BufferedIOBase) -> Iterator[bytes]:
@@ -105,75 +118,61 @@ def _read_head(blocks: Iterator[bytes]) -> list[bytes]:
     return bytes(head).splitlines(keepends=True)
 
 
-class _Windows:
-    """The files that the stream is cut into."""
+def _split_header(lines: list[bytes]) -> tuple[bytes, bytes]:
+    """The header ends with the last of the early lines that is no row of samples."""
+    early = enumerate(lines[: _PROBE_LINES // 4], 1)
+    end = max((number for number, line in early if line.strip() and not _SAMPLES.match(line)), default=0)
+    return b"".join(lines[:end]), b"".join(lines[end:])
+
+
+class _Follower:
+    """Diagnoses each window as it fills, and keeps its place in the journal."""
 
     position: _Position
+    files: WindowFiles
 
     def __init__(self, watcher: Watcher, journal: Journal, window_s: float) -> None:
         self.watcher, self.journal, self.window_s = watcher, journal, window_s
         self.failures = 0
-        self._filling, self._lines = 0, 0
+        self._reassessed_s = -np.inf
 
     def begin(self, lines: list[bytes], start: dt.datetime | None) -> tuple[bytes, int]:
         """Settle what is left of the last stream. Return the first samples, and how many bytes to skip."""
-        texts = [
-            n
-            for n, line in enumerate(lines[: _PROBE_LINES // 4], 1)
-            if line.strip() and not _SAMPLES.match(line)
-        ]
-        header, samples = b"".join(lines[: max(texts, default=0)]), lines[max(texts, default=0) :]
+        header, samples = _split_header(lines)
         fingerprint = hashlib.sha256(b"".join(lines[:_PROBE_LINES])).hexdigest()
         if saved := self.journal.get("done/stream"):
-            self.position = _Position(**saved)
+            self._move_to(_Position(**saved))
             if self.position.fingerprint == fingerprint:
                 logger.info("Resuming after the %.0f s of this stream that are done.", self.position.done_s)
-                self._start_at(self.position.window)
-                return b"".join(samples), self.position.done_bytes
+                self.files.clear()
+                return samples, self.position.done_bytes
             self.finish()
-            if self.position.header and not re.search(rb"[a-df-z]{2}", header.lower()):
+            if self.position.header and not _WORD.search(header):
                 # It joins in the middle, and so most likely in the middle of a line.
-                header, samples = bytes.fromhex(self.position.header), lines[1:]
+                header, samples = self.files.header, b"".join(lines[1:])
         if not samples:
             raise InputError(f"No samples came on {_NAME}. Pipe a table in, or name a folder to watch.")
-        self.position = self._probe(header, b"".join(samples), fingerprint, start)
-        self._start_at(0)
+        self._move_to(self._probe(header, samples, fingerprint, start))
+        self.files.clear()
         with self.journal.step():
-            self._save()
-        return b"".join(samples), 0
+            self.journal.put("done/stream", self.position)
+        return samples, 0
 
     def append(self, block: bytes) -> None:
         """All of a block is on disk before any of it is diagnosed."""
-        lines_a_window = round(self.window_s * self.position.rate_hz)
-        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
-        first = 0
-        for stop in ends[lines_a_window - self._lines - 1 :: lines_a_window].tolist():
-            self._write(block[first:stop])
-            first, self._filling = stop, self._filling + 1
-        self._write(block[first:])
-        self._lines = (self._lines + len(ends)) % lines_a_window
-        while self.position.window < self._filling:
+        self.files.append(block)
+        while self.position.window < self.files.filling:
             self._diagnose()
 
     def finish(self) -> None:
-        while self._path(self.position.window).exists():
+        while self.files.path(self.position.window).exists():
             self._diagnose()
+        self._reassess()
 
-    def _path(self, window: int) -> Path:
-        return self.journal.folder / f"window-{window}.csv"
-
-    def _start_at(self, window: int) -> None:
-        for path in self.journal.folder.glob("window-*.csv"):
-            path.unlink()
-        self._filling = window
-
-    def _write(self, lines: bytes) -> None:
-        if lines:
-            with self._path(self._filling).open("ab") as file:
-                file.write(lines if file.tell() else bytes.fromhex(self.position.header) + lines)
-
-    def _save(self) -> None:
-        self.journal.put("done/stream", self.position.model_dump(mode="json"))
+    def _move_to(self, position: _Position) -> None:
+        self.position, self._reassessed_s = position, -np.inf
+        lines = round(self.window_s * position.rate_hz)
+        self.files = WindowFiles(self.journal.folder, bytes.fromhex(position.header), lines, position.window)
 
     def _probe(self, header: bytes, samples: bytes, fingerprint: str, start: dt.datetime | None) -> _Position:
         path = self.journal.folder / "window-probe.csv"
@@ -199,35 +198,48 @@ class _Windows:
 
     def _diagnose(self) -> None:
         position = self.position
-        path = self._path(position.window)
-        samples = path.read_bytes()[len(position.header) // 2 :]
-        duration_s = samples.count(b"\n") / position.rate_hz
-        name = f"{_NAME}, {position.done_s:.0f}-{position.done_s + duration_s:.0f} s"
-        at = position.start + dt.timedelta(seconds=position.done_s) if position.start else dt.datetime.now()
-        job = self.watcher.job(path, self.watcher.vehicle_id, None if position.has_clock else at, at)
+        lines, size = self.files.measure(position.window)
+        duration_s = lines / position.rate_hz
+        job = self._job(duration_s)
         with self.journal.step():
             is_scrap = duration_s < _SHORTEST_TAIL_S and position.window > 0
-            changes = [] if is_scrap else self._changes(job, name, at, duration_s)
+            changes = [] if is_scrap else self._changes(job, duration_s)
             position.window += 1
-            position.done_bytes += len(samples)
+            position.done_bytes += size
             position.done_s += duration_s
+            if changes:
+                self._reassess([change.wheel for change in changes])
             offset = {"offset_s": round(position.done_s, 3)}
             self.journal.announce([change.model_copy(update=offset) for change in changes])
-            self._save()
-        path.unlink()
+            self.journal.put("done/stream", position)
+        job.path.unlink()
+        if position.done_s >= self._reassessed_s + REASSESS_S:
+            self._reassess()
+            self._reassessed_s = position.done_s
 
-    def _changes(self, job: Job, name: str, at: dt.datetime, duration_s: float) -> list[Change]:
+    def _job(self, duration_s: float) -> Job:
+        position = self.position
+        at = position.start + dt.timedelta(seconds=position.done_s) if position.start else dt.datetime.now()
+        date = None if position.has_clock else at
+        job = self.watcher.job(self.files.path(position.window), self.watcher.vehicle_id, date, at)
+        return replace(job, name=f"{_NAME}, {position.done_s:.0f}-{position.done_s + duration_s:.0f} s")
+
+    def _changes(self, job: Job, duration_s: float) -> list[Change]:
         try:
             if isinstance(done := attempt(run_job, job), AxleboxError):
                 raise InputError(str(done))
-            found = done.diagnosis.model_copy(update={"file": name})
             # A header's start time is the same in every window; time stamps know of the logger's pauses.
-            done = done._replace(diagnosis=found, date=max(parse_date(done.date), at))
-            return self.watcher.take(self.journal, job, done, patience_s=PATIENCE_S)
+            date = max(parse_date(done.source.date), job.fallback_date or dt.datetime.min)
+            done = done._replace(source=done.source._replace(date=date))
+            self.watcher.store(done, reassess=False)
+            return take_diagnosis(self.journal, done, patience_s=PATIENCE.total_seconds())
         except InputError as error:
-            reason = str(error).replace(str(job.path), name)
+            reason = str(error).replace(str(job.path), str(job.name))
         logger.warning("%s", reason)
         self.failures += 1
-        return track(
-            self.journal, job, PATIENCE_S, lambda tracker: tracker.miss(duration_s, reason, name, at)
-        )
+        return take_unreadable(self.journal, job, duration_s, reason)
+
+    def _reassess(self, wheels: list[str] | None = None) -> None:
+        """Fitting every wheel's trend anew for each window would cost as much as diagnosing it."""
+        if self.watcher.fleet:
+            self.watcher.fleet.reassess(self.watcher.vehicle_id or "", wheels)

@@ -1,4 +1,4 @@
-"""What watching a folder and watching a stream share: a diagnosis in, changes and history out."""
+"""What watching a folder and watching a stream share: whose the samples are, and where findings go."""
 
 import datetime as dt
 import hashlib
@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axlebox.errors import AxleboxError
-from axlebox.fleet.entries import parse_date, parse_name
-from axlebox.fleet.importer import store_job
-from axlebox.fleet.jobs import Done, Job, checked_models, with_diameter
+from axlebox.errors import InputError
+from axlebox.fleet.history import Fleet
+from axlebox.fleet.intake.jobs import Done, Job, checked_models, with_diameter
 from axlebox.fleet.live.journal import Journal
-from axlebox.fleet.live.tracker import Tracker
+from axlebox.fleet.parsing import parse_name
 from axlebox.fleet.results import Change
-from axlebox.fleet.store import Fleet
 from axlebox.vehicle import Vehicle, load_vehicle
 
 if TYPE_CHECKING:
@@ -34,6 +32,12 @@ class Watcher:
         Also store every diagnosis here.
     vehicle : preset, file or Vehicle, optional
         By default the fleet's description of this vehicle, or else "metro".
+    diameter_mm, setup, models
+        As for `add_files`.
+
+    Examples
+    --------
+    >>> watcher = Watcher(lambda change: print(change.wheel, change.state), vehicle="freight-wagon")
     """
 
     tell: Callable[[Change], None]
@@ -71,23 +75,10 @@ class Watcher:
             path, vehicle_id or "", vehicle, self.setup, date, fallback_date=fallback, models=self.models
         )
 
-    def take(
-        self, journal: Journal, job: Job, done: Done, *, patience_s: float, replaces: str | None = None
-    ) -> list[Change]:
-        """Store a diagnosis, which may safely be repeated, and move the wheels' states on."""
-        if self.fleet:
-            outcome = store_job(self.fleet, job, done, done.diagnosis.file, replaces)
-            if isinstance(outcome, AxleboxError):
-                raise outcome
-        at = parse_date(done.date)
-        return track(journal, job, patience_s, lambda t: t.take(done.diagnosis, done.sha256, at, replaces))
-
-
-def track(
-    journal: Journal, job: Job, patience_s: float, move: Callable[[Tracker], list[Change]]
-) -> list[Change]:
-    key = f"done/wheels/{job.vehicle_id}"
-    tracker = Tracker(job.vehicle_id or None, patience_s, journal.get(key, {}))
-    changes = move(tracker)
-    journal.put(key, tracker.wheels)
-    return changes
+    def store(self, done: Done, *, replaces: str | None = None, reassess: bool = True) -> None:
+        """Into the fleet, if there is one. It may safely be repeated."""
+        try:
+            if self.fleet:
+                self.fleet.store_from(done.source, done.diagnosis, replaces=replaces, reassess=reassess)
+        except InputError as error:
+            raise InputError(f"{done.diagnosis.file}: {error}") from error

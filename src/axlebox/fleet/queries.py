@@ -9,23 +9,31 @@ import sqlalchemy as sa
 
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
-from axlebox.fleet.database import Database
-from axlebox.fleet.entries import NotFoundError
-from axlebox.fleet.history import TREND_RUNS, assessed_runs, axle_of, sample_runs, unpack
-from axlebox.fleet.recordings import load_diagnosis, require_recording
-from axlebox.fleet.results import Overview, Run, StoredRecording, VehicleHistory, WheelHistory, WorkList
-from axlebox.fleet.schema import recordings
-from axlebox.fleet.trends import draw_trends
-from axlebox.fleet.turnings import list_turnings
-from axlebox.fleet.vehicles import require_vehicle
-from axlebox.fleet.worklist import Standing
+from axlebox.fleet.prognosis.trends import draw_trends
+from axlebox.fleet.results import (
+    Overview,
+    Run,
+    StoredRecording,
+    VehicleHistory,
+    WheelHistory,
+    WorkItem,
+    WorkList,
+    axle_of,
+)
+from axlebox.fleet.storage import runs
+from axlebox.fleet.storage.database import Database, NotFoundError
+from axlebox.fleet.storage.recordings import latest_recordings, load_diagnosis, require_recording
+from axlebox.fleet.storage.turnings import list_turnings
+from axlebox.fleet.storage.vehicles import require_vehicle
+from axlebox.fleet.storage.worklist import WorkListOn
 
 STALE_DAYS = 30
 
 _PLOTTED_RUNS = 300
+_RECORDINGS_SHOWN = 50
 
 
-class FleetViews:
+class FleetQueries:
     """The reading half of `Fleet`."""
 
     def __init__(
@@ -56,13 +64,13 @@ class FleetViews:
         return self._today or dt.date.today()
 
     @property
-    def _standing(self) -> Standing:
-        return Standing(self.today, self.stale_days)
+    def _worklist(self) -> WorkListOn:
+        return WorkListOn(self.today, self.stale_days)
 
     def overview(self, *, search: str = "", limit: int | None = None, offset: int = 0) -> Overview:
         """Wheels by state, and the vehicles whose id holds `search`, worst first."""
         with self._database.reading() as connection:
-            return self._standing.overview(connection, search, limit, offset)
+            return self._worklist.overview(connection, search, limit, offset)
 
     def worklist(
         self,
@@ -79,61 +87,47 @@ class FleetViews:
         reaching it, `unassessed` and `ok`.
         """
         with self._database.reading() as connection:
-            name = None if vehicle_id is None else require_vehicle(connection, vehicle_id)[0]
-            return self._standing.worklist(
+            name = None if vehicle_id is None else require_vehicle(connection, vehicle_id).vehicle_id
+            return self._worklist.page(
                 connection, states=states, vehicle_id=name, search=search, limit=limit, offset=offset
             )
 
-    def vehicle(self, vehicle_id: str, *, recordings_shown: int = 50) -> VehicleHistory:
+    def vehicle(self, vehicle_id: str) -> VehicleHistory:
         """A vehicle's wheels, turnings and latest recordings."""
         with self._database.reading() as connection:
-            name, vehicle = require_vehicle(connection, vehicle_id)
-            items = self._standing.worklist(connection, vehicle_id=name).items
-            latest = sa.select(recordings).where(recordings.c.vehicle_id == name).limit(recordings_shown)
-            rows = connection.execute(
-                latest.order_by(recordings.c.recorded_at.desc(), recordings.c.id.desc())
-            )
+            name, vehicle_type, limits, _ = require_vehicle(connection, vehicle_id)
             return VehicleHistory(
                 vehicle_id=name,
-                vehicle_type=vehicle.vehicle_type,
-                limits=vehicle.limits,
-                wheels=tuple(sorted(items, key=lambda item: (axle_of(item.wheel), item.wheel))),
-                recordings=tuple(StoredRecording(**row._mapping) for row in rows),
+                vehicle_type=vehicle_type,
+                limits=limits,
+                wheels=self._items(connection, name),
+                recordings=latest_recordings(connection, name, _RECORDINGS_SHOWN),
                 turnings=list_turnings(connection, name),
             )
 
     def wheel(self, vehicle_id: str, wheel: str) -> WheelHistory:
         """A wheel's entry on the work list, with its latest measurement, trends and turnings."""
         with self._database.reading() as connection:
-            name, vehicle = require_vehicle(connection, vehicle_id)
-            items = {
-                i.wheel.casefold(): i for i in self._standing.worklist(connection, vehicle_id=name).items
-            }
-            if (item := items.get(wheel.strip().casefold())) is None:
-                known = ", ".join(sorted(item.wheel for item in items.values()))
-                raise NotFoundError(f"{name} has no wheel {wheel}. Choose from {known}.")
-            rows, _ = sample_runs(connection, name, item.wheel, None, _PLOTTED_RUNS)
-            current, _ = sample_runs(connection, name, item.wheel, item.turned_at, TREND_RUNS)
-            latest = latest_run = None
-            if shown := [row for row in current if row.state != "unassessed"] or current:
-                latest_run = Run(**shown[-1]._mapping)
-                diagnosis = load_diagnosis(
-                    connection, require_recording(connection, latest_run.recording_id), vehicle
-                )
-                latest = next(found for found in diagnosis.wheels if found.wheel == item.wheel)
+            name, _, limits, _ = require_vehicle(connection, vehicle_id)
+            item = _choose(self._items(connection, name), name, wheel)
+            whole, _ = runs.sample_runs(connection, name, item.wheel, None, _PLOTTED_RUNS)
+            current, _ = runs.sample_runs(connection, name, item.wheel, item.turned_at, runs.TREND_RUNS)
             turnings = list_turnings(connection, name)
-        plotted = [unpack(row) for row in rows if row.state != "unassessed"]
+        rows = runs.oldest_first(whole, current)
+        plotted = [runs.packed_run(row) for row in rows if row.state != "unassessed"]
+        shown = [row for row in current if row.state != "unassessed"] or current
         return WheelHistory(
             item=item,
-            limits=vehicle.limits,
-            latest=latest,
-            latest_run=latest_run,
+            limits=limits,
+            latest=runs.packed_run(shown[-1]).judge(limits) if shown else None,
+            latest_run=Run(**shown[-1]._mapping) if shown else None,
             runs=tuple(Run(**row._mapping) for row in rows),
-            trends=draw_trends(plotted, assessed_runs(current), vehicle.limits),
+            trends=draw_trends(plotted, runs.assessed_runs(current), limits),
             turnings=tuple(turning for turning in turnings if turning.axle == axle_of(item.wheel)),
         )
 
     def recording(self, recording_id: int) -> StoredRecording:
+        """Whose a stored recording is, and when it was made."""
         with self._database.reading() as connection:
             return StoredRecording(**require_recording(connection, recording_id)._mapping)
 
@@ -141,4 +135,17 @@ class FleetViews:
         """A stored recording's diagnosis by today's limits. Evidence for plots is not kept."""
         with self._database.reading() as connection:
             recording = require_recording(connection, recording_id)
-            return load_diagnosis(connection, recording, require_vehicle(connection, recording.vehicle_id)[1])
+            return load_diagnosis(connection, recording, require_vehicle(connection, recording.vehicle_id))
+
+    def _items(self, connection: sa.Connection, vehicle_id: str) -> tuple[WorkItem, ...]:
+        items = self._worklist.page(connection, vehicle_id=vehicle_id).items
+        return tuple(sorted(items, key=lambda item: (axle_of(item.wheel), item.wheel)))
+
+
+def _choose(items: Sequence[WorkItem], vehicle_id: str, wheel: str) -> WorkItem:
+    for item in items:
+        if item.wheel.casefold() == wheel.strip().casefold():
+            return item
+    raise NotFoundError(
+        f"{vehicle_id} has no wheel {wheel}. Choose from {', '.join(item.wheel for item in items)}."
+    )

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import os
 import re
 
 from axlebox.errors import InputError
@@ -16,10 +17,6 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _CLOCK = re.compile(
     r"[ ,t]+(?P<clock>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?) *(?P<half>[ap]m)? *(?P<zone>z|utc|[+-]\d\d:?\d\d)?$"
 )
-
-
-class NotFoundError(InputError):
-    """The database holds no such vehicle, wheel, recording or turning."""
 
 
 def parse_date(when: When, *, default_time: dt.time = dt.time.min) -> dt.datetime:
@@ -126,3 +123,8 @@ def parse_note(text: str) -> str:
     if len(note) > NOTE_LENGTH or not note.isprintable():
         raise InputError(f"A note may hold up to {NOTE_LENGTH} printable characters. Shorten it.")
     return note
+
+
+def readable_name(file: str) -> str:
+    """A file's name as text that JSON and any database can hold, whatever bytes it is made of."""
+    return os.fsencode(file).decode(errors="replace").replace("\0", "")

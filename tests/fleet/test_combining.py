@@ -8,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from axlebox.diagnosis.faults import POLYGON
 from axlebox.diagnosis.results import Z90, Opinion
-from axlebox.fleet.combine import SCATTER_DB, combine_runs, robust_slope
-from axlebox.fleet.levels import PackedRun
+from axlebox.fleet.prognosis.combining import combine_runs
+from axlebox.fleet.prognosis.packed_run import PackedRun
+from axlebox.fleet.prognosis.pooling import SCATTER_DB
+from axlebox.fleet.prognosis.robust import robust_slope
 from tests.fleet.builders import LIMITS, wheel
 
 
@@ -42,7 +45,7 @@ def test_one_odd_run_neither_condemns_nor_clears_but_a_fresh_severe_one_stands(
     levels, state, severe, days_apart
 ):
     combined = combine(*levels, days_apart=days_apart)
-    assert combined.wheel.state in state
+    assert combined.verdict.state in state
     assert combined.severe == severe
 
 
@@ -50,48 +53,58 @@ def test_runs_are_weighted_by_inverse_variance_closed_form():
     uncertainties, levels = np.array([0.5, 3.0]), np.array([28.0, 29.0])
     runs = [wheel(level, uncertainty_db=u) for level, u in zip(levels, uncertainties, strict=True)]
     expected = np.average(levels, weights=1 / ((uncertainties / Z90) ** 2 + SCATTER_DB**2))
-    assert combine(*runs, days_apart=0).wheel.orders[17].level_db == pytest.approx(expected, abs=1e-4)
+    assert combine(*runs, days_apart=0).sizes[POLYGON][17].value == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_growing_fault_is_not_held_back_by_its_past():
-    assert combine(20, 24, 28, 32, 35.5, days_apart=30).wheel.state == "action"
+    assert combine(20, 24, 28, 32, 35.5, days_apart=30).verdict.state == "action"
 
 
 def test_an_upper_bound_is_no_measurement():
     noisy, quiet = wheel(None, noise_db=24), wheel(None, noise_db=10)
-    order = combine(20, noisy, noisy, noisy).wheel.orders[17]
-    assert (order.significant, order.level_db) == (True, pytest.approx(20))
-    assert not combine(20, quiet, quiet, quiet).wheel.orders[17].significant
-    assert combine(noisy, noisy, noisy).wheel.dominant_order is None
+    order = combine(20, noisy, noisy, noisy).sizes[POLYGON][17]
+    assert order == pytest.approx((20, 19, 21))
+    assert combine(20, quiet, quiet, quiet).sizes[POLYGON][17].low is None
+    assert all(size.low is None for size in combine(noisy, noisy, noisy).sizes[POLYGON])
 
 
 def test_a_flat_stands_until_runs_that_would_have_shown_it_do_not():
     flat = wheel(flat_mm=18)
     blind = wheel().model_copy(update={"smallest_flat_mm": 19})
-    assert combine(None, None, None, flat).wheel.state == "watch"
-    assert combine(flat, blind, blind, blind).wheel.state == "watch"
-    assert combine(flat, None, None, None).wheel.state == "ok"
+    assert combine(None, None, None, flat).verdict.state == "watch"
+    assert combine(flat, blind, blind, blind).verdict.state == "watch"
+    assert combine(flat, None, None, None).verdict.state == "ok"
     assert combine(None, None, None, wheel(flat_mm=41)).severe
 
 
 @pytest.mark.parametrize("plain_runs", range(12))
 def test_an_order_above_40_is_not_cleared_by_runs_that_do_not_list_it(plain_runs):
     high = wheel(40, order=45)
-    combined = combine(None, high, high, *[None] * plain_runs).wheel
+    combined = combine(None, high, high, *[None] * plain_runs).verdict
     assert combined.state == ("action" if plain_runs < 5 else "watch")
     assert "order 45" in combined.reasons[0]
     assert combine(*[None] * plain_runs, high).severe
-    assert combine(high, *[None] * (plain_runs + 5)).wheel.state == "ok"
+    assert combine(high, *[None] * (plain_runs + 5)).verdict.state == "ok"
+
+
+def test_an_order_above_40_is_outvoted_only_by_runs_that_reached_it():
+    def plain(highest_order):
+        return wheel().model_copy(update={"highest_order": highest_order})
+
+    odd = wheel(40, order=45)
+    assert combine(plain(90), plain(90), odd, plain(90), plain(90)).verdict.state == "ok"
+    assert combine(plain(44), plain(44), odd, plain(44), plain(44)).verdict.state == "action"
+    assert combine(plain(90), odd, odd, plain(90)).verdict.state == "action"
 
 
 def test_a_wheel_is_not_ok_while_its_newest_run_is_past_an_action_limit():
     close = LIMITS.order_level_db.model_copy(update={"watch": 35})
     limits = LIMITS.model_copy(update={"order_level_db": close})
-    assert combine(15, 15, 15, 36, limits=limits).wheel.state == "watch"
+    assert combine(15, 15, 15, 36, limits=limits).verdict.state == "watch"
 
 
 def test_a_newest_run_that_is_outweighed_is_mentioned():
-    combined = combine(15, 15, 15, 26).wheel
+    combined = combine(15, 15, 15, 26).verdict
     assert combined.state == "ok"
     assert "26.0 dB" in combined.reasons[-1]
 
@@ -99,13 +112,13 @@ def test_a_newest_run_that_is_outweighed_is_mentioned():
 def test_a_classifier_raises_watch_only_if_it_keeps_saying_so():
     opinion = Opinion(label="polygon", probability=0.9, is_fault=True, trained_on="simulated")
     doubted = wheel().model_copy(update={"opinion": opinion})
-    assert combine(None, doubted, doubted).wheel.state == "watch"
-    assert combine(None, None, doubted).wheel.state == "ok"
+    assert combine(None, doubted, doubted).verdict.state == "watch"
+    assert combine(None, None, doubted).verdict.state == "ok"
 
 
 @given(st.lists(st.none() | st.floats(8, 50), min_size=1, max_size=9), st.sampled_from([0, 3, 60]))
 def test_the_verdict_lies_within_those_of_the_runs(levels, days_apart):
-    state = combine(*levels, days_apart=days_apart).wheel.state
+    state = combine(*levels, days_apart=days_apart).verdict.state
     highest = max(level or 0 for level in levels)
     assert state != "unassessed"
     assert state != "action" or highest >= 34.999

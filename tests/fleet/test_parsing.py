@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from axlebox import InputError
 from axlebox.fleet import read_file_table
-from axlebox.fleet.entries import parse_date, parse_name, parse_odometer
+from axlebox.fleet.parsing import parse_date, parse_name, parse_odometer
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,14 @@ probability, so a forecast's interval holds the doubt about the law as well as t
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from axlebox.arrays import Floats
-from axlebox.fleet.combine import SCATTER_DB, robust_slope
+from axlebox.fleet.prognosis.pooling import SCATTER_DB
+from axlebox.fleet.prognosis.robust import robust_slope
 
 FEWEST_POINTS = 4
 
@@ -28,6 +30,10 @@ _PACE_SCATTER = 0.15
 _WANDER_DB = 0.35
 """How far a fault may stand from its smooth course for weeks on end, which no number of runs averages out."""
 _DRAWS = 600
+_EVIDENT_SHARE = 0.975
+"""Growth is evident if this share of the courses rise."""
+_MEDIAN_STEP = 0.954
+"""The median difference between two draws from a normal distribution, in standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Growth:
 
     @property
     def is_evident(self) -> bool:
-        return bool(np.mean(self.rise_db > 0) >= 0.975)
+        return bool(np.mean(self.rise_db > 0) >= _EVIDENT_SHARE)
 
     def until(self, limit_db: float) -> Floats:
         """How far ahead each course reaches a level, in the unit of the fit's `x`. Infinite if never."""
@@ -74,34 +80,54 @@ def fit_growth(x: Floats, level_db: Floats, deviation_db: Floats) -> Growth:
     possible = _ONSETS * x[0] <= x[-FEWEST_POINTS]
     span = np.repeat(-x[0] * _ONSETS[possible], len(_POWERS))
     power = np.tile(_POWERS, possible.sum())
-    log_prior = np.log(np.outer(_ONSET_PRIOR[possible], _POWER_PRIOR)).ravel()
-    share = np.maximum(1 + x / span[:, None], 0)
+    log_prior = np.log(np.outer(_ONSET_PRIOR[possible], _POWER_PRIOR)).reshape(-1, 1) + _SCATTER_LOG_PRIOR
+    fits = _fit_laws(np.maximum(1 + x / span[:, None], 0), power, level_db, variance)
 
-    # Gauss-Newton finds each law's rise at the typical scatter. Around it the fit is linear, so that
-    # every other scatter costs one matrix product.
-    rise = np.zeros(len(span))
+    law, scatter = chosen = _evenly_by_probability(fits.log_evidence + log_prior)
+    # A fixed seed, so that one history always gives one forecast.
+    of_rise, of_level, of_pace, of_wander = np.random.default_rng(0).standard_normal((4, _DRAWS))
+    rise = np.clip(fits.rise[chosen] + of_rise / np.sqrt(fits.rise_precision[chosen]), -80, 80)
+    level = fits.offset[chosen] - fits.lever[chosen] * rise + of_level / np.sqrt(fits.weight[scatter])
+    pace = np.exp(_PACE_SCATTER * of_pace)
+    return Growth(level + _WANDER_DB * of_wander, rise, power[law], span[law], pace)
+
+
+class _Fits(NamedTuple):
+    """One for each law and scatter. Today's level is `offset - lever * rise`, with the precision `weight`."""
+
+    rise: Floats
+    rise_precision: Floats
+    offset: Floats
+    lever: Floats
+    weight: Floats
+    log_evidence: Floats
+
+
+def _fit_laws(share: Floats, power: Floats, level_db: Floats, variance: Floats) -> _Fits:
+    """Gauss-Newton finds each law's rise at the typical scatter. `share` is (laws, points), as for `_course`.
+
+    Around that rise the fit is linear, so that every other scatter costs one matrix product.
+    """
+    guess = np.zeros((len(power), 1))
     for scatter in (*[np.array([SCATTER_DB])] * 3, _SCATTERS_DB):
         weight = 1 / (variance[:, None] + scatter**2)
-        course, slope = _course(share, rise[:, None], power[:, None])
-        rest = level_db - course + slope * rise[:, None]
+        course, slope = _course(share, guess, power[:, None])
+        rest = level_db - course + slope * guess
         total = weight.sum(axis=0)
-        mean_slope, mean_rest = slope @ weight / total, rest @ weight / total
-        precision = np.maximum(slope**2 @ weight - total * mean_slope**2, 1e-9)
-        rises = ((slope * rest) @ weight - total * mean_slope * mean_rest) / precision
-        rise = np.clip(rises[:, 0], -40, 60)
-    misfit = rest**2 @ weight - total * mean_rest**2 - precision * rises**2
-    evidence = 0.5 * (np.log(weight).sum(axis=0) - np.log(total * precision) - misfit)
-    evidence += log_prior[:, None] + _SCATTER_LOG_PRIOR
+        lever, offset = slope @ weight / total, rest @ weight / total
+        precision = np.maximum(slope**2 @ weight - total * lever**2, 1e-9)
+        rise = ((slope * rest) @ weight - total * lever * offset) / precision
+        guess = np.clip(rise[:, :1], -40, 60)
+    misfit = rest**2 @ weight - total * offset**2 - precision * rise**2
+    log_evidence = 0.5 * (np.log(weight).sum(axis=0) - np.log(total * precision) - misfit)
+    return _Fits(rise, precision, offset, lever, total, log_evidence)
 
-    running = np.exp(evidence - evidence.max()).cumsum()
+
+def _evenly_by_probability(log_probability: Floats) -> tuple[np.ndarray, ...]:
+    """The indices of `_DRAWS` cells, each as often as it is likely."""
+    running = np.exp(log_probability - log_probability.max()).cumsum()
     chosen = np.searchsorted(running, (np.arange(_DRAWS) + 0.5) / _DRAWS * running[-1])
-    law, scatter_index = np.unravel_index(chosen, evidence.shape)
-    noise = np.random.default_rng(0).standard_normal((4, _DRAWS))
-    rise = np.clip(rises.flat[chosen] + noise[0] / np.sqrt(precision.flat[chosen]), -80, 80)
-    level = mean_rest.flat[chosen] - mean_slope.flat[chosen] * rise + noise[1] / np.sqrt(total[scatter_index])
-    return Growth(
-        level + _WANDER_DB * noise[3], rise, power[law], span[law], np.exp(_PACE_SCATTER * noise[2])
-    )
+    return np.unravel_index(chosen, log_probability.shape)
 
 
 def _course(share: Floats, rise_db: Floats, power: Floats) -> tuple[Floats, Floats]:
@@ -117,5 +143,5 @@ def _oddness(x: Floats, level_db: Floats, deviation_db: Floats) -> Floats:
     width = min(5, len(x))
     medians = np.median(sliding_window_view(rest, width), axis=1)
     off = rest - medians[np.clip(np.arange(len(x)) - width // 2, 0, len(medians) - 1)]
-    scatter = max(float(np.median(np.abs(np.diff(rest)))) / 0.954, SCATTER_DB)
+    scatter = max(float(np.median(np.abs(np.diff(rest)))) / _MEDIAN_STEP, SCATTER_DB)
     return np.where(np.abs(off) > 3 * np.maximum(scatter, deviation_db), (3 * off) ** 2, 0)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from axlebox import diagnosis
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
-from axlebox.fleet.entries import EARLIEST
+from axlebox.fleet.parsing import EARLIEST
 from axlebox.vehicle import Vehicle
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    """With no `date`, the file's own clock is asked, and then `fallback_date`."""
+    """With no `date`, the file's own clock is asked, and then `fallback_date`. `name` is the one to show."""
 
     path: Path
     vehicle_id: str
@@ -29,6 +29,7 @@ class Job:
     odometer_km: float | None = None
     fallback_date: dt.datetime | None = None
     models: Sequence[str | Path] = ()
+    name: str | None = None
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -36,10 +37,23 @@ class Job:
     __str__ = __fspath__
 
 
-class Done(NamedTuple):
-    diagnosis: Diagnosis
+class Source(NamedTuple):
+    """Whose recording a diagnosis is of, when it was made, and what it was diagnosed with."""
+
+    vehicle_id: str
     sha256: str
     date: dt.datetime
+    odometer_km: float | None
+    vehicle: Vehicle
+    setup: "Setup | None"
+    models: Sequence[str | Path]
+
+
+class Done(NamedTuple):
+    """`size` is the file's, in bytes."""
+
+    diagnosis: Diagnosis
+    source: Source
     size: int
 
 
@@ -74,5 +88,6 @@ def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
     after = job.path.stat()
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise InputError(f"{job.path} is still being written. Add it when it is complete.")
-    found = found if keep_evidence else found.model_copy(update={"evidence": None})
-    return Done(found, sha256, date, after.st_size)
+    shown = {"file": job.name or found.file, "evidence": found.evidence if keep_evidence else None}
+    source = Source(job.vehicle_id, sha256, date, job.odometer_km, job.vehicle, job.setup, job.models)
+    return Done(found.model_copy(update=shown), source, after.st_size)

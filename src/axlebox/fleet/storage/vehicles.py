@@ -1,14 +1,15 @@
 """Each vehicle's description and limits, as the database keeps them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from pydantic import ValidationError
 
 from axlebox.errors import InputError, invalid_fields
-from axlebox.fleet.entries import NotFoundError, parse_name
-from axlebox.fleet.schema import type_limits, vehicles
+from axlebox.fleet.parsing import parse_name
+from axlebox.fleet.storage.database import NotFoundError, upsert
+from axlebox.fleet.storage.schema import type_limits, vehicles
 from axlebox.vehicle import PRESETS, Limits, Vehicle, load_vehicle
 
 
@@ -31,11 +32,11 @@ def find_vehicle(connection: sa.Connection, vehicle_id: str) -> tuple[str, Known
     return name, None
 
 
-def require_vehicle(connection: sa.Connection, vehicle_id: str) -> tuple[str, KnownVehicle]:
+def require_vehicle(connection: sa.Connection, vehicle_id: str) -> KnownVehicle:
     name, vehicle = find_vehicle(connection, vehicle_id)
     if vehicle is None:
         raise NotFoundError(f"The fleet has no vehicle {name}. `axlebox fleet worklist` shows those it has.")
-    return name, vehicle
+    return vehicle
 
 
 def with_fleet_limits(
@@ -53,12 +54,22 @@ def with_fleet_limits(
     limits = connection.scalar(
         sa.select(type_limits.c.limits).where(type_limits.c.vehicle_type == vehicle.name)
     )
-    if limits and has_preset_limits(vehicle):
+    if limits and _has_preset_limits(vehicle):
         return vehicle.model_copy(update={"limits": Limits.model_validate_json(limits)})
     return vehicle
 
 
-def has_preset_limits(vehicle: Vehicle) -> bool:
+def check_limits(vehicle_id: str, given: Vehicle, known: KnownVehicle | None, in_force: Limits) -> None:
+    """A preset's limits yield to the depot's own, but not to those of another type of vehicle."""
+    is_other_type = known is not None and known.vehicle_type != given.name
+    if given.limits != in_force and (is_other_type or not _has_preset_limits(given)):
+        raise InputError(
+            f'The limits of "{given.name}" are not those that {vehicle_id} is kept to. Apply them first with '
+            f"`axlebox fleet limits PRESET|FILE --vehicle-id {vehicle_id}`, or leave --vehicle out."
+        )
+
+
+def _has_preset_limits(vehicle: Vehicle) -> bool:
     return any(vehicle.limits == load_vehicle(preset).limits for preset in PRESETS)
 
 
@@ -74,7 +85,7 @@ def save_limits(connection: sa.Connection, vehicle_id: str, limits: Limits) -> N
 def choose_vehicles(connection: sa.Connection, vehicle: Vehicle, vehicle_ids: Sequence[str]) -> list[str]:
     """Those named, or else every vehicle of this one's type, whose limits are then kept for newcomers."""
     if vehicle_ids:
-        return [require_vehicle(connection, vehicle_id)[0] for vehicle_id in vehicle_ids]
+        return [require_vehicle(connection, vehicle_id).vehicle_id for vehicle_id in vehicle_ids]
     types = dict(connection.execute(sa.select(vehicles.c.vehicle_id, vehicles.c.vehicle_type)).all())
     chosen = sorted(vehicle_id for vehicle_id, name in types.items() if name == vehicle.name)
     if types and not chosen:
@@ -84,10 +95,3 @@ def choose_vehicles(connection: sa.Connection, vehicle: Vehicle, vehicle_ids: Se
         )
     upsert(connection, type_limits, vehicle.name, {"limits": vehicle.limits.model_dump_json()})
     return chosen
-
-
-def upsert(connection: sa.Connection, table: sa.Table, key: str, values: dict[str, Any]) -> None:
-    """Safe in two steps, because the database has one writer at a time."""
-    (column,) = table.primary_key
-    if not connection.execute(table.update().where(column == key).values(values)).rowcount:
-        connection.execute(table.insert().values({column.name: key, **values}))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration, named here so that opening an up-to-date database need not import Alembic."""
 
 VERSION_TABLE = "axlebox_version"

@@ -1,24 +1,19 @@
 """One function over many files: on this computer's cores, or on a Dask cluster."""
 
-import glob
 import logging
 import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from axlebox import io
 from axlebox.errors import AxleboxError, InputError, import_extra
 from axlebox.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from axlebox.io import Setup
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -31,34 +26,6 @@ _QUEUED_A_WORKER = 16
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 logger = logging.getLogger("axlebox")
-
-
-def find_recordings(paths: Iterable[str | Path], setup: "Setup | None" = None) -> list[Path]:
-    """The files named, and the recordings in and below the folders named: each once, less speed files."""
-    found: list[Path] = []
-    for path in map(Path, paths):
-        inside = sorted(recordings_below(path)) if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"{path} holds no recordings. They end in {', '.join(io.RECORDING_SUFFIXES)}.")
-        found += inside
-    return [path for path in dict.fromkeys(found) if not is_speed_file(path, setup)] or found
-
-
-def is_speed_file(path: Path, setup: "Setup | None") -> bool:
-    if setup is None or setup.speed_file is None:
-        return False
-    if "{stem}" in setup.speed_file:
-        return path.match(glob.escape(setup.speed_file).replace("{stem}", "*"))
-    return path.resolve() == Path(setup.speed_file).resolve()
-
-
-def recordings_below(folder: Path) -> Iterator[Path]:
-    """Hidden names are left out: they are scratch files, and copies under way."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in names:
-            if name.lower().endswith(tuple(io.RECORDING_SUFFIXES)) and not name.startswith((".", "~$")):
-                yield Path(parent, name)
 
 
 def run_batch(

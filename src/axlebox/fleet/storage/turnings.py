@@ -6,14 +6,11 @@ from typing import Any, get_args
 import sqlalchemy as sa
 
 from axlebox.errors import InputError
-from axlebox.fleet.entries import NotFoundError, When, parse_date, parse_note, parse_odometer
-from axlebox.fleet.history import axle_of, wheel_names
-from axlebox.fleet.recordings import row_by_id
-from axlebox.fleet.results import Turning, TurningKind
-from axlebox.fleet.schema import turnings
-
-END_OF_DAY = dt.time(23, 59, 59)
-"""When a turning with no time counts from, so that no run of the old tread can speak for the new one."""
+from axlebox.fleet.parsing import When, parse_date, parse_note, parse_odometer
+from axlebox.fleet.results import END_OF_DAY, Turning, TurningKind, axle_of
+from axlebox.fleet.storage.database import require_row
+from axlebox.fleet.storage.entries import wheel_names
+from axlebox.fleet.storage.schema import turnings
 
 
 def checked_fields(
@@ -55,10 +52,11 @@ def save_turning(connection: sa.Connection, fields: dict[str, Any]) -> Turning:
 
 
 def require_turning(connection: sa.Connection, turning_id: int) -> Turning:
-    row = row_by_id(connection, turnings, turning_id)
-    if row is None:
-        raise NotFoundError(f"There is no turning {turning_id}. `axlebox fleet show VEHICLE` lists them.")
-    return Turning(**row._mapping)
+    return Turning(**require_row(connection, turnings, turning_id, "turning")._mapping)
+
+
+def delete_turning(connection: sa.Connection, turning_id: int) -> None:
+    connection.execute(turnings.delete().where(turnings.c.id == turning_id))
 
 
 def turned_later_that_day(connection: sa.Connection, vehicle_id: str, at: dt.datetime) -> list[Turning]:

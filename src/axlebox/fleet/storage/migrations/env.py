@@ -1,8 +1,8 @@
-"""Alembic runs this file, inside the locked transaction that `fleet.database` hands it."""
+"""Alembic runs this file, inside the locked transaction that `Database` hands it."""
 
 from alembic import context
 
-from axlebox.fleet.schema import VERSION_TABLE
+from axlebox.fleet.storage.schema import VERSION_TABLE
 
 # Tools that import every module, such as the doctest runner, bring no migration to run.
 if hasattr(context, "config"):

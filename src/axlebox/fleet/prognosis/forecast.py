@@ -1,39 +1,32 @@
 """The date and distance at which a wheel will reach its limits."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Bools, Floats
 from axlebox.diagnosis.results import Z90
-from axlebox.fleet.combine import SCATTER_DB, weighted_median
-from axlebox.fleet.growth import FEWEST_POINTS, Growth, fit_growth
-from axlebox.fleet.levels import (
-    FIRST_ORDER,
-    FLAT,
-    RUNOUT,
-    Levels,
-    PackedRun,
-    days_before_last,
-    limits_db,
-    quantity_name,
-)
+from axlebox.fleet.prognosis.growth import FEWEST_POINTS, Growth, fit_growth
+from axlebox.fleet.prognosis.levels import Levels
+from axlebox.fleet.prognosis.packed_run import PackedRun, days_before_last
+from axlebox.fleet.prognosis.pooling import SCATTER_DB
+from axlebox.fleet.prognosis.robust import weighted_median
 from axlebox.fleet.results import Forecast
 from axlebox.vehicle import Limits
 
 SHORTEST_HISTORY_DAYS = 7
 HORIZON_DAYS = 3 * 365
 
-_FOLLOWED_ORDERS = 3
+_FOLLOWED_A_KIND = 3
 _LOOK_AHEAD_DAYS = 120
 _USAGE_SCATTER = 0.08
 """How much more or less than before a vehicle may run."""
 _MOST_KM_A_DAY = 5000
 
 
-class History:
+class Forecaster:
     """A wheel's assessed runs since its last turning, oldest first, on a scale of wear.
 
     Wheels wear by distance. So where the odometer readings make sense, the scale counts days of average
@@ -49,11 +42,8 @@ class History:
 
     def growth(self, column: int) -> Growth | None:
         """None where the quantity has stood above the noise for too short a time."""
-        level, seen = self.levels.level[:, column], self.levels.seen[:, column].copy()
-        # While a fault dips in and out of the noise, only its high readings show. That would flatten it.
-        known = np.flatnonzero(np.isfinite(level))
-        hidden = ~seen[known] & (level[known] < np.fmax.reduce(level[seen], initial=-np.inf))
-        seen[: known[1:][hidden[1:] & hidden[:-1]].max(initial=0)] = False
+        level = self.levels.level[:, column]
+        seen = _clear_of_noise(level, self.levels.seen[:, column])
         # Runs of one day share their weather and track, so they count as one point.
         _, point = np.unique(self._day_number[seen], return_inverse=True)
         member = point[:, None] == np.arange(point.max(initial=-1) + 1)
@@ -66,64 +56,67 @@ class History:
         return fit_growth(x, daily, deviation)
 
     def followed_columns(self, now: Levels, limits: Limits) -> list[int]:
-        """Run-out, any flat, and the orders that will stand highest if they go on as they have."""
-        _, action = limits_db(limits, self.levels.level.shape[1])
-        orders = np.flatnonzero(now.seen[0] & np.isfinite(action[: now.seen.shape[1]]))
-        orders = orders[orders >= FIRST_ORDER]
-        early = np.nan_to_num(self.levels.level[:3, orders], nan=np.inf).max(axis=0)
-        rate = np.maximum(now.level[0, orders] - early, 0) / max(-self.days[0], SHORTEST_HISTORY_DAYS)
-        ranked = orders[np.argsort(-now.level[0, orders] - _LOOK_AHEAD_DAYS * rate)]
-        followed = {*ranked[:_FOLLOWED_ORDERS], *orders[np.argsort(-now.level[0, orders])[:1]]}
-        return [column for column in (RUNOUT, FLAT) if now.seen[0, column]] + sorted(map(int, followed))
+        """Of each kind, the size that stands highest, and those that will if they go on as they have."""
+        followed: set[int] = set()
+        for kind, own in now.columns.items():
+            columns = np.array(own[kind.first_judged(limits) :], int)
+            columns = columns[now.seen[0, columns]]
+            level = now.level[0, columns]
+            early = np.nan_to_num(self.levels.level[:3, columns], nan=np.inf).max(axis=0)
+            rate = np.maximum(level - early, 0) / max(-self.days[0], SHORTEST_HISTORY_DAYS)
+            followed.update(columns[np.argsort(-level)[:1]].tolist())
+            followed.update(columns[np.argsort(-level - _LOOK_AHEAD_DAYS * rate)[:_FOLLOWED_A_KIND]].tolist())
+        return sorted(followed)
 
     def forecast(self, now: Levels, limits: Limits) -> tuple[tuple[Forecast, ...], bool]:
         """The limits that `now` has yet to reach, earliest first.
 
         With them comes whether the history is too short to follow the quantity that is nearest its limit.
         """
-        watch, action = limits_db(limits, now.level.shape[1])
-        # Any flat is `watch` already.
-        watch[FLAT] = -np.inf
+        watch, action = now.limits_db(limits)
+        ahead: dict[Literal["watch", "action"], Floats] = {"watch": watch, "action": action}
         growths = {column: self.growth(column) for column in self.followed_columns(now, limits)}
-        nearest = min(growths, key=lambda column: action[column] - now.level[0, column], default=RUNOUT)
-        forecasts = [
-            forecast
+        crossings = (
+            self._crossing(now.quantity(column).name, name, growth.until(limit[column]))
             for column, growth in growths.items()
-            if growth and growth.is_evident
-            for forecast in self._crossings(column, growth, now, {"watch": watch, "action": action})
-        ]
-        return tuple(sorted(forecasts, key=lambda forecast: forecast.date)), not growths.get(nearest)
+            for name, limit in ahead.items()
+            if growth and growth.is_evident and now.level[0, column] < limit[column]
+        )
+        forecasts = sorted(filter(None, crossings), key=lambda forecast: forecast.date)
+        nearest = min(growths, key=lambda column: action[column] - now.level[0, column], default=None)
+        return tuple(forecasts), nearest is None or not growths[nearest]
 
-    def _crossings(
-        self, column: int, growth: Growth, now: Levels, limits: dict[Literal["watch", "action"], Floats]
-    ) -> Iterator[Forecast]:
-        usage: Floats | float = 1.0
-        if self.km_a_day:
-            usage = np.exp(_USAGE_SCATTER * np.random.default_rng(1).standard_normal(len(growth.pace)))
-        for name, limit in limits.items():
-            wear = growth.until(limit[column])
-            early, days, late = _spread(wear / usage)
-            if now.level[0, column] >= limit[column] or days > HORIZON_DAYS:
-                continue
-            is_bounded = late <= 2 * HORIZON_DAYS
-            forecast = Forecast(
-                quantity=quantity_name(column),
-                limit=name,
-                date=self._date(days),
-                date_interval=(self._date(early), self._date(late) if is_bounded else None),
-            )
-            if self.km_a_day:
-                near, km, far = (round(value, -1) for value in _spread(wear * self.km_a_day))
-                distances = {
-                    "distance_km": km,
-                    "distance_interval_km": (near, far if is_bounded and far < np.inf else None),
-                    "odometer_km": round(self.odometer_km + km, -1),
-                }
-                forecast = forecast.model_copy(update=distances)
-            yield forecast
+    def _crossing(self, quantity: str, limit: Literal["watch", "action"], wear: Floats) -> Forecast | None:
+        """`wear` holds draws of how far off the limit is. None if that is beyond the horizon."""
+        usage = np.exp(_USAGE_SCATTER * np.random.default_rng(1).standard_normal(len(wear)))
+        early, days, late = _spread(wear / usage if self.km_a_day else wear)
+        if days > HORIZON_DAYS:
+            return None
+        is_bounded = late <= 2 * HORIZON_DAYS
+        dates = self._date(early), self._date(late) if is_bounded else None
+        forecast = Forecast(quantity=quantity, limit=limit, date=self._date(days), date_interval=dates)
+        if not self.km_a_day:
+            return forecast
+        near, km, far = (round(value, -1) for value in _spread(wear * self.km_a_day))
+        distances = {
+            "distance_km": km,
+            "distance_interval_km": (near, far if is_bounded and far < np.inf else None),
+            "odometer_km": round(self.odometer_km + km, -1),
+        }
+        return forecast.model_copy(update=distances)
 
     def _date(self, days_ahead: float) -> dt.date:
         return (self.last + dt.timedelta(days=days_ahead)).date()
+
+
+def _clear_of_noise(level: Floats, seen: Bools) -> Bools:
+    """The estimates since a fault last hid in two runs in a row.
+
+    While it dips in and out of the noise, only its high readings show, and those would flatten its growth.
+    """
+    known = np.flatnonzero(np.isfinite(level))
+    hidden = ~seen[known] & (level[known] < np.fmax.reduce(level[seen], initial=-np.inf))
+    return seen & (np.arange(len(seen)) >= known[1:][hidden[1:] & hidden[:-1]].max(initial=0))
 
 
 def _spread(draws: Floats) -> list[float]:

@@ -1,18 +1,22 @@
-"""Opening a fleet database, bringing it up to date, and its transactions."""
+"""Opening a fleet database, bringing it up to date, and its transactions and its rows."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from axlebox.errors import AxleboxError, InputError, import_extra
-from axlebox.fleet.schema import REVISION, VERSION_TABLE
+from axlebox.fleet.storage.schema import REVISION, VERSION_TABLE
 
 DEFAULT_PATH = "axlebox-fleet.db"
 
-_WRITE_LOCK = 0x61786C65626F78
+Row = sa.Row[*tuple[Any, ...]]
+
+_WRITE_LOCK = int.from_bytes(b"axlebox")
+_LARGEST_ID = 2**31 - 1
 _LOCK_WAIT_S = 600
 _URL_FORMS = "Give a file, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
 
@@ -21,29 +25,17 @@ class DatabaseError(AxleboxError):
     """The database failed, so that carrying on with the next file would be no use."""
 
 
+class NotFoundError(InputError):
+    """The database holds no such vehicle, wheel, recording or turning."""
+
+
 class Database:
-    """One writer at a time, so that a summary always sees the whole history. Readers see snapshots."""
+    """One writer at a time, so that an entry always sees the whole history. Readers see snapshots."""
 
     def __init__(self, db: str | Path | None, *, create: bool) -> None:
         url = _parse_url(DEFAULT_PATH if db is None else str(db))
         self._is_sqlite = url.drivername == "sqlite"
-        if self._is_sqlite:
-            self.name = str(url.database)
-            path = Path(self.name).expanduser().resolve()
-            self.identity = str(path)
-            if not create and not path.exists():
-                raise self._missing()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            options = {"timeout": _LOCK_WAIT_S, "isolation_level": None}
-            self._engine = sa.create_engine(url.set(database=str(path)), connect_args=options)
-            sa.event.listen(self._engine, "connect", _enforce_foreign_keys)
-        else:
-            public = {key: value for key, value in url.query.items() if "password" not in key.lower()}
-            self.name = url.set(drivername="postgresql", query=public).render_as_string(hide_password=True)
-            self.identity = self.name
-            import_extra("psycopg", extra="postgres", purpose="A PostgreSQL database")
-            url = url.set(query={"connect_timeout": "10", **url.query})
-            self._engine = sa.create_engine(url, pool_pre_ping=True)
+        self._engine = self._open_sqlite(url, create) if self._is_sqlite else self._open_postgresql(url)
         try:
             self._migrate(create)
         except BaseException:
@@ -76,6 +68,24 @@ class Database:
                 f"The fleet database {self.name} cannot be used: {cause}. Check --db and try again."
             ) from None
 
+    def _open_sqlite(self, url: sa.URL, create: bool) -> sa.Engine:
+        path = Path(str(url.database)).expanduser().resolve()
+        self.name, self.identity = str(url.database), str(path)
+        if not create and not path.exists():
+            raise self._missing()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        options = {"timeout": _LOCK_WAIT_S, "isolation_level": None}
+        engine = sa.create_engine(url.set(database=str(path)), connect_args=options)
+        sa.event.listen(engine, "connect", _enforce_foreign_keys)
+        return engine
+
+    def _open_postgresql(self, url: sa.URL) -> sa.Engine:
+        import_extra("psycopg", extra="postgres", purpose="A PostgreSQL database")
+        public = {key: value for key, value in url.query.items() if "password" not in key.lower()}
+        shown = url.set(drivername="postgresql", query=public)
+        self.name = self.identity = shown.render_as_string(hide_password=True)
+        return sa.create_engine(url.set(query={"connect_timeout": "10", **url.query}), pool_pre_ping=True)
+
     def _missing(self) -> InputError:
         return InputError(f"{self.name} holds no fleet. Start one with `axlebox fleet add`, or check --db.")
 
@@ -94,10 +104,25 @@ class Database:
         from alembic import command, config
 
         alembic = config.Config()
-        alembic.set_main_option("script_location", "axlebox.fleet:migrations")
+        alembic.set_main_option("script_location", "axlebox.fleet.storage:migrations")
         with self.writing() as connection:
             alembic.attributes["connection"] = connection
             command.upgrade(alembic, "head")
+
+
+def require_row(connection: sa.Connection, table: sa.Table, number: int, noun: str) -> Row:
+    if 0 < number <= _LARGEST_ID and (
+        row := connection.execute(table.select().where(table.c.id == number)).first()
+    ):
+        return row
+    raise NotFoundError(f"There is no {noun} {number}. `axlebox fleet show VEHICLE` lists them.")
+
+
+def upsert(connection: sa.Connection, table: sa.Table, key: str, values: dict[str, Any]) -> None:
+    """Safe in two steps, because the database has one writer at a time."""
+    (column,) = table.primary_key
+    if not connection.execute(table.update().where(column == key).values(values)).rowcount:
+        connection.execute(table.insert().values({column.name: key, **values}))
 
 
 def _parse_url(text: str) -> sa.URL:

@@ -1,0 +1,1 @@
+"""From files to diagnoses: `files` lists them, `batch` runs their `jobs`, and `importer` stores the results."""

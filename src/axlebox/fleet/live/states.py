@@ -1,0 +1,126 @@
+"""Each watched wheel's state, by the work list's rules for combining runs."""
+
+import datetime as dt
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import BaseModel
+
+from axlebox.diagnosis.results import State, Wheel, WheelsetMeasurement
+from axlebox.diagnosis.verdict import Verdict
+from axlebox.fleet.intake.jobs import Done, Job
+from axlebox.fleet.live.journal import Journal
+from axlebox.fleet.parsing import parse_date, readable_name
+from axlebox.fleet.prognosis.combining import combine_runs, with_wheelset
+from axlebox.fleet.prognosis.entry import PATIENCE
+from axlebox.fleet.prognosis.packed_run import PackedRun
+from axlebox.fleet.prognosis.pooling import POOLED_RUNS
+from axlebox.fleet.results import Change, axle_of
+from axlebox.vehicle import Limits
+
+
+def take_diagnosis(
+    journal: Journal, done: Done, *, patience_s: float = 0, replaces: str | None = None
+) -> list[Change]:
+    """Move the wheels' states on, and return the changes. It supersedes the source whose hash is `replaces`."""
+    found, source, at = done.diagnosis, done.source, parse_date(done.source.date)
+    place = {"vehicle_id": source.vehicle_id or None, "file": readable_name(found.file), "recorded_at": at}
+    differences = {axle.axle: axle for axle in found.wheelsets if axle.diameter_difference_mm is not None}
+    changes = []
+    with _watched_wheels(journal, source.vehicle_id) as watched:
+        for wheel in found.wheels:
+            known = watched.setdefault(wheel.wheel, _WatchedWheel())
+            known.add_run(_KeptRun.of(wheel, source.sha256, at), found.duration_s, replaces)
+            if difference := differences.get(axle_of(wheel.wheel)):
+                known.add_difference(difference)
+            verdict, severe = known.judge(wheel, found.limits, patience_s)
+            changes += known.move_to(verdict, wheel=wheel.wheel, severe=severe, **place)
+    return changes
+
+
+def take_unreadable(journal: Journal, job: Job, duration_s: float, reason: str) -> list[Change]:
+    """The changes that come of a stretch of a stream that could not be read."""
+    place = {"vehicle_id": job.vehicle_id or None, "file": job.name, "recorded_at": job.fallback_date}
+    changes = []
+    with _watched_wheels(journal, job.vehicle_id) as watched:
+        for wheel, known in watched.items():
+            known.blind_s += duration_s
+            if known.state == "ok" and known.blind_s > PATIENCE.total_seconds():
+                changes += known.move_to(Verdict("unassessed", (reason,)), wheel=wheel, severe=False, **place)
+    return changes
+
+
+@contextmanager
+def _watched_wheels(journal: Journal, vehicle_id: str) -> Iterator[dict[str, "_WatchedWheel"]]:
+    key = f"done/wheels/{vehicle_id}"
+    watched = {wheel: _WatchedWheel(**fields) for wheel, fields in journal.get(key, {}).items()}
+    yield watched
+    journal.put(key, watched)
+
+
+class _KeptRun(BaseModel):
+    """A `PackedRun` as JSON can hold it, with its source's hash and its own state."""
+
+    key: str
+    at: dt.datetime
+    state: State | None = None
+    details: dict[str, Any]
+    orders: str
+    outline: str = ""
+
+    @classmethod
+    def of(cls, wheel: Wheel, key: str, at: dt.datetime) -> "_KeptRun":
+        run = PackedRun.pack(wheel, at)
+        packed = {
+            "details": json.loads(run.details),
+            "orders": run.orders.hex(),
+            "outline": run.outline.hex(),
+        }
+        return cls(key=key, at=at, state=wheel.state, **packed)
+
+    def packed(self) -> PackedRun:
+        return PackedRun(
+            json.dumps(self.details), bytes.fromhex(self.orders), bytes.fromhex(self.outline), self.at
+        )
+
+
+class _WatchedWheel(BaseModel):
+    """What a watch knows of one wheel. It does not grow with time.
+
+    `state` is the one last told, and `blind_s` the signal since the wheel was last assessed. `runs` and
+    `axle` hold its latest assessed runs and its axle's diameter differences.
+    """
+
+    state: State | None = None
+    blind_s: float = 0.0
+    runs: list[_KeptRun] = []
+    axle: list[WheelsetMeasurement] = []
+
+    def add_run(self, run: _KeptRun, duration_s: float, replaces: str | None) -> None:
+        """It supersedes the run whose key is `replaces`."""
+        runs = [kept for kept in self.runs if kept.key != replaces]
+        if run.state == "unassessed":
+            self.blind_s += duration_s
+        else:
+            self.blind_s, runs = 0.0, [*runs, run]
+        self.runs = sorted(runs, key=lambda kept: kept.at)[-POOLED_RUNS:]
+
+    def add_difference(self, difference: WheelsetMeasurement) -> None:
+        self.axle = [*self.axle, difference][-POOLED_RUNS:]
+
+    def judge(self, newest: Wheel, limits: Limits, patience_s: float) -> tuple[Verdict, bool]:
+        """The verdict, and whether it is severe. After `patience_s` unassessed, only a fault stays."""
+        verdict, severe = Verdict(newest.state, newest.reasons), False
+        # Runs that are all `ok` cannot combine into anything else, and on most wheels they are.
+        if self.runs and {newest.state, *(run.state for run in self.runs)} != {"ok"}:
+            combined = combine_runs([run.packed() for run in self.runs], limits)
+            if combined.verdict.state != "ok" or self.blind_s <= patience_s:
+                verdict, severe = combined.verdict, combined.severe
+        return with_wheelset(verdict, self.axle, limits), severe
+
+    def move_to(self, verdict: Verdict, **facts: Any) -> list[Change]:
+        """The change to tell, if the state is a new one."""
+        previous, self.state = self.state, verdict.state
+        return [] if previous == self.state else [Change(previous=previous, **verdict._asdict(), **facts)]

@@ -1,0 +1,133 @@
+"""The sizes of every kind of fault on one decibel scale, so that one piece of statistics serves them all."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from axlebox.arrays import Bools, Floats
+from axlebox.diagnosis.faults import KINDS
+from axlebox.diagnosis.faults.kind import FaultKind, Size
+from axlebox.diagnosis.verdict import WheelSizes
+from axlebox.fleet.prognosis.packed_run import PackedRun
+from axlebox.vehicle import Limits
+
+_SMALLEST_MM = 1e-4
+_NOTHING_SEEN_DB = -99.0
+_REMEMBERED_RUNS = 4096
+"""Each new run has its wheel's history read again. This holds that of some 32 wheels, in about 30 MB."""
+
+
+class Quantity(NamedTuple):
+    """What one column follows: the size at `place` among those of its kind."""
+
+    kind: FaultKind
+    place: int
+
+    @property
+    def name(self) -> str:
+        return self.kind.quantity(self.place)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Arrays of shape (runs, columns), NaN where unknown. `columns` gives those of each kind.
+
+    Where `seen`, `level` is an estimate and `uncertainty` half its 90% interval [dB]. Elsewhere
+    `level` is only an upper bound.
+    """
+
+    level: Floats
+    uncertainty: Floats
+    seen: Bools
+    columns: dict[FaultKind, range]
+
+    @classmethod
+    def of(cls, runs: Sequence[PackedRun]) -> "Levels":
+        by_kind = zip(*map(_sizes_of, runs), strict=True)
+        blocks = [_in_decibels(kind, _stacked(sizes)) for kind, sizes in zip(KINDS, by_kind, strict=True)]
+        edges = accumulate((block.shape[-1] for block in blocks), initial=0)
+        columns = {kind: range(*edge) for kind, edge in zip(KINDS, pairwise(edges), strict=True)}
+        level, uncertainty = np.concatenate(blocks, axis=-1)
+        return cls(level, np.nan_to_num(uncertainty), np.isfinite(uncertainty), columns)
+
+    def last(self, runs: int) -> "Levels":
+        return Levels(self.level[-runs:], self.uncertainty[-runs:], self.seen[-runs:], self.columns)
+
+    @property
+    def estimates(self) -> Floats:
+        """The levels, with NaN in the place of upper bounds."""
+        return np.where(self.seen, self.level, np.nan)
+
+    def quantity(self, column: int) -> Quantity:
+        return next(Quantity(kind, own.index(column)) for kind, own in self.columns.items() if column in own)
+
+    def column(self, quantity: Quantity) -> int:
+        return self.columns[quantity.kind][quantity.place]
+
+    def limits_db(self, limits: Limits) -> tuple[Floats, Floats]:
+        """The levels from which each column means `watch` and `action`, (columns,). Infinite where none does."""
+        watch, action = np.full((2, self.level.shape[1]), np.inf)
+        for kind, own in self.columns.items():
+            limit, judged = kind.limit(limits), slice(own.start + kind.first_judged(limits), own.stop)
+            watch[judged] = -np.inf if kind.is_unmistakable else to_db(kind, limit.watch)
+            action[judged] = to_db(kind, limit.action)
+        return watch, action
+
+    def excess_db(self, limits: Limits) -> Floats:
+        """How far each run's worst finding stands above its action limit, (runs,) [dB]."""
+        _, action = self.limits_db(limits)
+        return np.fmax.reduce(self.estimates - action, axis=1, initial=_NOTHING_SEEN_DB)
+
+    def newest_sizes(self) -> WheelSizes:
+        """The last row, back in each kind's own unit."""
+        row = list(
+            zip(*(part[-1].tolist() for part in (self.level, self.uncertainty, self.seen)), strict=True)
+        )
+        return {kind: [_size(kind, *row[column]) for column in own] for kind, own in self.columns.items()}
+
+
+def to_db(kind: FaultKind, size: Any) -> Any:
+    return size if kind.unit == "dB" else 20 * np.log10(np.maximum(size, _SMALLEST_MM))
+
+
+def from_db(kind: FaultKind, level_db: Any) -> Any:
+    return level_db if kind.unit == "dB" else 10 ** (level_db / 20)
+
+
+@functools.lru_cache(_REMEMBERED_RUNS)
+def _sizes_of(run: PackedRun) -> list[Floats]:
+    """Each kind's value, low and high, (sizes, 3), with NaN for None."""
+    wheel, unknown = run.unpack(), (None, None, None)
+    flattened = (chain.from_iterable([size or unknown for size in kind.sizes(wheel)]) for kind in KINDS)
+    return [np.array(list(values), float).reshape(-1, 3) for values in flattened]
+
+
+def _stacked(sizes: Sequence[Floats]) -> Floats:
+    """Value, low and high, (3, runs, sizes). A run may have fewer sizes than another."""
+    stacked = np.full((len(sizes), max(map(len, sizes)), 3), np.nan)
+    for row, own in zip(stacked, sizes, strict=True):
+        row[: len(own)] = own
+    return stacked.transpose(2, 0, 1)
+
+
+def _in_decibels(kind: FaultKind, sizes: Floats) -> Floats:
+    """Level and uncertainty, (2, runs, sizes). An upper bound's uncertainty is NaN."""
+    value, low, high = sizes
+    level = to_db(kind, np.where(np.isnan(low), high, value))
+    return np.array([level, to_db(kind, from_db(kind, level) + (high - low) / 2) - level])
+
+
+def _size(kind: FaultKind, level: float, uncertainty: float, seen: bool) -> Size | None:
+    if math.isnan(level):
+        return None
+    # Rounding keeps a size that lies on its limit from slipping below it on the way through decibels.
+    value = round(from_db(kind, level), 6)
+    if not seen:
+        return Size.below(value)
+    high = from_db(kind, level + uncertainty)
+    return Size(value, 2 * value - high, high)

@@ -1,0 +1,102 @@
+"""One wheel in one run, in the compact form in which it is stored."""
+
+import datetime as dt
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.diagnosis.results import Opinion, Wheel, WheelMeasurement
+from axlebox.diagnosis.verdict import judge_wheel
+from axlebox.vehicle import Limits
+
+_DETAILS = {*WheelMeasurement.model_fields, "opinion"} - {"orders", "outline_mm"}
+_OUTLINE = np.dtype("<f2")
+_ORDER = np.dtype(
+    [
+        ("order", "<i2"),
+        ("amplitude_mm", "<f4"),
+        ("level_db", "<f4"),
+        ("uncertainty_db", "<f4"),
+        ("significant", "?"),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class PackedRun:
+    """Two are equal if they hold the same measurement, whenever it was made.
+
+    `details` is JSON: the measurement less its `orders` and `outline`, any classifier's opinion, and
+    `added_on` if the run was dated in the future.
+    """
+
+    details: str
+    orders: bytes
+    outline: bytes
+    at: dt.datetime = field(compare=False)
+    odometer_km: float | None = field(default=None, compare=False)
+
+    @classmethod
+    def pack(
+        cls, wheel: Wheel, at: dt.datetime, odometer_km: float | None = None, added_on: dt.date | None = None
+    ) -> "PackedRun":
+        details = wheel.model_dump(include=_DETAILS, exclude_defaults=True)
+        if added_on:
+            details["added_on"] = added_on.isoformat()
+        orders = [
+            (o.order, o.amplitude_mm, o.level_db, o.uncertainty_db, o.significant) for o in wheel.orders
+        ]
+        arrays = np.array(orders, _ORDER).tobytes(), np.array(wheel.outline_mm, _OUTLINE).tobytes()
+        return cls(json.dumps(details), *arrays, at, odometer_km)
+
+    def unpack(self) -> WheelMeasurement:
+        orders = [
+            {"order": order}
+            if math.isnan(level)
+            else {
+                "order": order,
+                "amplitude_mm": mm,
+                "level_db": level,
+                "uncertainty_db": doubt,
+                "significant": seen,
+            }
+            for order, mm, level, doubt, seen in np.frombuffer(self.orders, _ORDER).tolist()
+        ]
+        arrays = {"orders": orders, "outline_mm": np.frombuffer(self.outline, _OUTLINE).tolist()}
+        return WheelMeasurement.model_validate(self._fields | arrays)
+
+    def judge(self, limits: Limits) -> Wheel:
+        return judge_wheel(self.unpack(), limits, self.opinion)
+
+    @property
+    def opinion(self) -> Opinion | None:
+        return Opinion(**self._fields["opinion"]) if "opinion" in self._fields else None
+
+    @property
+    def stood_still(self) -> bool:
+        return "stood_still" in self._fields
+
+    @property
+    def is_misdated(self) -> bool:
+        """Whether its date was yet to come when it was added."""
+        return "added_on" in self._fields
+
+    @property
+    def made_by(self) -> dt.datetime:
+        """Its date, or if that cannot be right, the day on which it was added."""
+        return dt.datetime.fromisoformat(self._fields["added_on"]) if self.is_misdated else self.at
+
+    @cached_property
+    def _fields(self) -> dict[str, Any]:
+        return json.loads(self.details)
+
+
+def days_before_last(runs: Sequence[PackedRun]) -> Floats:
+    """Each run's time, with the last at zero and the others negative, (runs,) [days]."""
+    return np.array([(run.at - runs[-1].at) / dt.timedelta(days=1) for run in runs])
