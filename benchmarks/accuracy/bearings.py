@@ -4,7 +4,6 @@ These are bearings on a test rig, not wheels: they test the classifiers on real 
 """
 
 import sys
-from pathlib import Path
 
 from axlebox import io
 from axlebox.methods import choose_method
@@ -12,8 +11,9 @@ from axlebox.methods.data.dataset import Dataset
 from axlebox.methods.data.splits import group_folds
 from axlebox.methods.fitting.scoring import cross_validate
 from benchmarks.accuracy.minirocket import minirocket_score
+from benchmarks.references import SHARED_DATA
 
-MANIFEST = Path(__file__).resolve().parents[3] / "shared" / "data" / "cwru" / "manifest.csv"
+MANIFEST = SHARED_DATA / "cwru" / "manifest.csv"
 SETUP = io.Setup(rate_hz=12000, unit="g", channels=("*_DE_time", "*_FE_time"))
 TASKS = {
     "nine classes, load held out": ("label", "group"),

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
@@ -10,7 +8,6 @@ from axlebox.errors import InputError
 from axlebox.learn import ConvolutionalNetwork, DeepBeliefNetwork, StackedSparseAutoencoder
 from axlebox.learn.core.backpropagation import descend
 from axlebox.learn.core.descent import Optimizer, Plan
-from axlebox.learn.held_out import hold_out_groups
 
 X, Y = make_blobs(120, 25, centers=3, cluster_std=60, center_box=(-500, 500), random_state=0)
 TRAIN, TEST = (X[:84], Y[:84]), (X[84:], Y[84:])
@@ -124,31 +121,23 @@ def quirky_groups(n_groups, seed):
 @pytest.mark.parametrize("network", [DeepBeliefNetwork, StackedSparseAutoencoder, ConvolutionalNetwork])
 def test_early_stopping_on_groups_ends_before_their_quirks_are_learnt(network):
     (rows, labels, groups), new = quirky_groups(60, 0), quirky_groups(200, 1)
-    stopped = network(patience=5, random_state=0).fit(rows, labels, groups=groups)
-    leaky = network(patience=5, random_state=0).fit(rows, labels)
-    assert len(stopped.loss_curve_) == stopped.validation_loss_curve_.argmin() + 6 < len(leaky.loss_curve_)
+    stopped = network(patience=5, random_state=0).fit(rows, labels, held_out=groups < 12)
+    leaky = network(patience=5, random_state=0).fit(rows, labels, held_out=np.arange(600) % 5 == 0)
+    assert len(stopped.loss_curve_) < len(leaky.loss_curve_)
+    assert stopped.validation_loss_curve_[-6:].argmin() == 0
     stopped_loss, leaky_loss = (log_loss(new[1], model.predict_proba(new[0])) for model in (stopped, leaky))
     assert stopped_loss < leaky_loss / 1.5
 
 
 def test_early_stopping_keeps_the_best_epochs_weights():
     rows, labels, groups = quirky_groups(60, 0)
-    model = DeepBeliefNetwork(patience=5, random_state=0).fit(rows, labels, groups=groups)
+    model = DeepBeliefNetwork(patience=5, random_state=0).fit(rows, labels, held_out=groups < 12)
     kept = model.parameters_
-    model.set_params(epochs=int(model.validation_loss_curve_.argmin()) + 1).fit(rows, labels, groups=groups)
+    model.set_params(epochs=len(model.loss_curve_) - 5).fit(rows, labels, held_out=groups < 12)
     np.testing.assert_array_equal(model.parameters_, kept)
 
 
-def test_with_one_group_a_class_every_epoch_runs_on_every_row(caplog):
-    asked, plain = (DeepBeliefNetwork(patience=n, random_state=0).fit(X, Y, groups=Y) for n in (5, None))
-    np.testing.assert_array_equal(asked.parameters_, plain.parameters_)
-    assert "two or more groups" in caplog.text
-
-
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1, max_size=40))
-def test_held_out_rows_are_whole_groups_of_every_class_or_none(pairs):
-    targets, groups = np.transpose(pairs)
-    held_out = hold_out_groups(targets, groups, np.random.RandomState(0))
-    assert not set(groups[held_out]) & set(groups[~held_out])
-    assert set(targets[~held_out]) == set(targets)
-    assert set(targets[held_out]) in (set(), set(targets))
+@pytest.mark.parametrize("held_out", [None, Y == 0, Y[1:] == 0, np.arange(120) % 2])
+def test_early_stopping_refuses_rows_that_it_cannot_watch(held_out):
+    with pytest.raises(InputError, match="held_out"):
+        DeepBeliefNetwork(patience=5).fit(X, Y, held_out=held_out)

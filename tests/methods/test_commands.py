@@ -120,3 +120,18 @@ def test_train_does_not_overwrite_its_inputs(cli, manifest, name):
     before = manifest.with_name(name).read_bytes()
     assert cli("train", manifest, "-o", manifest.with_name(name)).code == 2
     assert manifest.with_name(name).read_bytes() == before
+
+
+def test_json_is_ascii_so_that_any_console_keeps_the_labels(cli, manifest, tmp_path):
+    rows = [
+        {"file": str(row.file), "label": f"Ł{row.label}", "group": row.group}
+        for row in io.read_manifest(manifest)
+    ]
+    io.write_table(rows, tmp_path / "manifest.csv")
+    cli("train", tmp_path / "manifest.csv", "--method", "rms", "-o", tmp_path / "model")
+    for outcome in (
+        cli("predict", tmp_path / "model", rows[0]["file"], "--json"),
+        cli("evaluate", tmp_path / "manifest.csv", "--method", "rms", "--json"),
+    ):
+        assert outcome.out.isascii()
+        assert "\\u0141worn" in outcome.out

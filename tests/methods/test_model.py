@@ -10,7 +10,7 @@ import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from axlebox import Channel, InputError, Recording, methods
+from axlebox import Channel, InputError, Recording, io, methods
 from axlebox.methods.models import model_file
 from tests.methods.runs import RATE_HZ, labelled_runs, run
 
@@ -24,8 +24,8 @@ def saved(model, tmp_path_factory):
 
 def rewritten(saved, path, change):
     """A file with a true checksum, whose description and arrays `change` has altered."""
-    text, arrays = model_file.read_model_file(saved, kind="classifier")
-    description = json.loads(text)
+    with model_file.opened_model(saved, kind="classifier") as (text, arrays):
+        description = json.loads(text)
     change(description, arrays)
     model_file.write_model_file(path, kind="classifier", description=json.dumps(description), arrays=arrays)
     return path
@@ -53,7 +53,7 @@ def test_input_that_does_not_fit_is_refused(model, recording, message):
 def test_wrong_unit_is_out_of_range(model, factor):
     recording = run("normal", 9)
     prediction = model.predict(replace(recording, samples=recording.samples * factor))
-    assert not prediction.in_range
+    assert (prediction.in_range, prediction.is_fault) == (False, None)
     assert "RMS of 1L_y" in prediction.notes[0]
 
 
@@ -85,6 +85,12 @@ def test_a_wheels_model_applies_to_other_wheels_mirrored_across_sides():
     )
     found = {name: prediction.label for name, prediction in trained.predict_wheels(bogie).items()}
     assert found == {"2L": "outward", "2R": "inward", "3R": "outward"}
+
+
+def test_a_file_of_another_wheel_is_read_without_the_trained_wheels_channel_patterns(manifest, tmp_path):
+    trained = methods.train(manifest, method="logistic", setup=io.Setup(channels=("1L_y", "1L_z")))
+    io.write_recording(run("worn", 9, channels=("4L_y", "4L_z")), tmp_path / "run.csv")
+    assert trained.predict(tmp_path / "run.csv", wheel="4L").label == "worn"
 
 
 def test_a_wheelsets_model_speaks_for_both_wheels_of_another_axle():

@@ -2,6 +2,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -53,7 +54,8 @@ def test_paper_presets_hold_the_published_settings():
 
 def test_every_method_has_the_same_tuning_budget():
     for entry in methods.METHODS.values():
-        assert len({entry.default.changed(change) for change in entry.default.CANDIDATES}) == 4
+        default = entry.presets["default"]
+        assert len({default.changed(change) for change in default.CANDIDATES}) == 4
 
 
 def test_two_class_logistic_agrees_with_scikit_learn():
@@ -66,6 +68,29 @@ def test_two_class_logistic_agrees_with_scikit_learn():
     np.testing.assert_allclose(
         [trained.predict(each).probabilities["b"] for each in recordings], expected, atol=1e-3
     )
+
+
+def test_labels_from_a_sorted_table_pair_with_the_recordings_in_order():
+    recordings, labels, groups = labelled_runs()
+    table = pd.DataFrame({"label": labels, "group": groups}).sort_values("label")
+    trained = methods.train(
+        [recordings[row] for row in table.index], table.label, table.group, method="logistic"
+    )
+    assert [trained.predict(run(label, 99)).label for label in PITCHES] == list(PITCHES)
+
+
+@pytest.mark.parametrize("method", ["sae-mkl", "kpca-dbn", "cnn"])
+def test_early_stopping_changes_the_fit_and_keeps_it_working(method):
+    runs = labelled_runs(n_times=8192)
+    stopped, plain = (methods.train(*runs, method=method, settings={"patience": n}) for n in ("10", "none"))
+    assert [stopped.predict(run(label, 99)).label for label in PITCHES] == list(PITCHES)
+    assert stopped.predict(run("worn", 99)) != plain.predict(run("worn", 99))
+
+
+def test_with_one_group_a_label_every_epoch_runs_and_a_warning_says_so(caplog):
+    asked, plain = (methods.train(*labelled_runs(each=1), settings={"patience": n}) for n in (5, None))
+    assert asked.predict(run("worn", 99)) == plain.predict(run("worn", 99))
+    assert "cannot stop early" in caplog.text
 
 
 def test_one_seed_gives_one_model():
@@ -128,6 +153,7 @@ def test_model_forgets_the_training_runs_speed_and_remembers_simulation():
     [
         (["Healthy", "flat"], [], ("Healthy",)),
         (["0 mm", "2 mm"], [], ("0 mm",)),
+        ([0.0, 0.5], [], ("0.0",)),
         (["a", "b"], ["B"], ("b",)),
         (["a", "b"], [], ()),
     ],
@@ -159,7 +185,7 @@ def test_a_recording_that_does_not_belong_is_named(odd_one, message):
     [
         ({"labels": ["a"] * 9}, "only one class"),
         ({"labels": ["a", "b"]}, "one label"),
-        ({"method": "forest"}, "sae-mkl, kpca-dbn"),
+        ({"method": "forest"}, "sae-mkl, .* kpca-dbn"),
         ({"preset": "best"}, "default, paper"),
         ({"settings": {"epoch": 3}}, "no setting 'epoch'"),
         ({"settings": {"epochs": "many"}}, "epochs"),

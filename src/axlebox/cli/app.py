@@ -6,13 +6,13 @@ import sys
 import typer
 
 from axlebox.cli import (
+    classifiers,
     console,
     demo,
     diagnose,
     diameter_model,
     files,
     fleet,
-    learn,
     reproduce,
     simulate,
     vehicle,
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for module in (demo, diagnose, files, vehicle, fleet, learn, simulate, reproduce, diameter_model):
+for module in (demo, diagnose, files, vehicle, fleet, classifiers, simulate, reproduce, diameter_model):
     app.add_typer(module.commands)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from axlebox.cli import console
+from axlebox.cli.classifiers.choices import ModelOutput
 from axlebox.cli.options import with_options
 from axlebox.cli.reading import reading_options
 
@@ -16,9 +17,6 @@ commands = typer.Typer()
 actions = typer.Typer(help="Fit the diameter-difference model to your wagon.", no_args_is_help=True)
 commands.add_typer(actions, name="diameter-model", rich_help_panel="Classifiers")
 
-Output = Annotated[
-    Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL", dir_okay=False)
-]
 Wagon = Annotated[str, typer.Option(help="freight-wagon, or a TOML file.", metavar="PRESET|FILE")]
 
 
@@ -28,7 +26,7 @@ def adapt(
     table: Annotated[
         Path, typer.Argument(help="A table with the columns file, axle and diameter_difference_mm.")
     ],
-    output: Output,
+    output: ModelOutput,
     *,
     setup: "Setup",
     vehicle: Wagon = "freight-wagon",
@@ -55,7 +53,7 @@ def adapt(
 
 @actions.command()
 def rebuild(
-    output: Output,
+    output: ModelOutput,
     vehicle: Wagon = "freight-wagon",
     runs: Annotated[int, typer.Option(min=6, max=10_000, help="Minutes of running to simulate.")] = 1200,
     epochs: Annotated[float, typer.Option(min=1, max=1000, help="Passes over them.")] = 20,

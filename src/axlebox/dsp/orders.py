@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from axlebox.arrays import Complexes, Floats
+from axlebox.dsp.spectra import hann, power
 from axlebox.errors import InputError
 from axlebox.jit import kernel
 
@@ -94,14 +95,6 @@ def phasors(turns: Floats) -> Complexes:
 def wrapped(turns: ArrayLike) -> Floats:
     """The same angle from -0.5 to 0.5 turns."""
     return np.add(turns, 0.5) % 1 - 0.5
-
-
-def hann(length: int) -> Floats:
-    return np.sin(np.pi / length * np.arange(length, dtype=np.float32)) ** 2
-
-
-def power(values: Complexes) -> Floats:
-    return np.abs(values) ** 2
 
 
 def order_spectrum(x: ArrayLike, turns: ArrayLike, *, window_turns: int = 16) -> tuple[Floats, Floats]:

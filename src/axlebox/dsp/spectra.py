@@ -1,4 +1,4 @@
-"""Amplitude spectra of a signal and of its envelope."""
+"""Spectra of a signal and of its envelope, and the arithmetic on lines that all spectra share."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,10 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Complexes, Floats, Ints
 from axlebox.dsp.checks import as_signals, check_positive
+
+_SILENCE = 1e-30  # Keeps the level of a power of zero finite.
 
 
 class Spectrum(NamedTuple):
@@ -67,3 +69,23 @@ def envelope_spectrum(x: ArrayLike, *, rate_hz: float) -> Spectrum:
     signals = signals - signals.mean(axis=-1, keepdims=True)
     quadrature = scipy.fft.irfft(-1j * scipy.fft.rfft(signals), signals.shape[-1])
     return amplitude_spectrum(np.hypot(signals, quadrature), rate_hz=rate_hz)
+
+
+def hann(length: int) -> Floats:
+    """The periodic Hann taper, in single precision."""
+    return np.sin(np.pi / length * np.arange(length, dtype=np.float32)) ** 2
+
+
+def power(values: Complexes) -> Floats:
+    """The squared magnitude."""
+    return np.abs(values) ** 2
+
+
+def decibels(ratio: Floats | float) -> Floats:
+    """The level of a ratio of powers."""
+    return 10 * np.log10(np.add(ratio, _SILENCE))
+
+
+def band_sums(lines: np.ndarray, edges: Ints) -> np.ndarray:
+    """Sum the lines (..., n_lines) from each edge up to the next, (..., len(edges) - 1)."""
+    return np.add.reduceat(lines[..., : edges[-1]], edges[:-1], axis=-1)

@@ -29,8 +29,8 @@ class StackedSparseAutoencoder(SigmoidNetwork):
     pretrain_epochs, epochs : int
         Passes over the rows to pre-train each layer, and to fine-tune. Either may be 0.
     patience : int, optional
-        Stop early: hold about a fifth of the groups out of fine-tuning, end it once their loss has not fallen
-        for this many epochs, and keep the weights of their best epoch. By default all epochs run, on all rows.
+        Stop early: end fine-tuning once the loss on the rows that `fit` is told to hold out has not fallen for
+        this many epochs, and keep the weights of their best epoch. By default all epochs run.
     learning_rate, momentum, optimizer : float, float, {"adam", "sgd"}
         The paper's are 0.1, 0.3 and "sgd". For Adam, `momentum` is β₁.
     batch_size : int

@@ -20,9 +20,9 @@ from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import check_counts, check_positive
 from axlebox.errors import InputError
 from axlebox.learn.gaussian import gaussian_kernel, median_distance
-from axlebox.learn.held_out import best_sharpness, deal_folds
 from axlebox.learn.layers import KernelMachine, Layer, Scale, run_layers, worst_margins
-from axlebox.learn.validation import new_rows, row_groups, training_data
+from axlebox.learn.sharpness import best_sharpness
+from axlebox.learn.validation import new_rows, one_for_each_row, training_data
 
 _MOST_ROWS = 4000  # Each kernel matrix is then 128 MB.
 _MOST_SOLVES = 300
@@ -107,7 +107,7 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         if self.p < 1 or self.calibration_folds == 1:
             raise InputError("`p` must be 1 or more, and `calibration_folds` 0 or at least 2.")
         rows, self.classes_, targets = training_data(self, X, y)
-        members = row_groups(groups, len(rows))
+        members = np.arange(len(rows)) if groups is None else one_for_each_row("groups", groups, len(rows))
         random = check_random_state(self.random_state)
         scaling = Scale.standardising(rows)
         self.offset_, self.scale_ = scaling.centre, scaling.spread
@@ -203,7 +203,7 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
         if not self.calibration_folds:
             return
         held_out, tested = [], set[int]()
-        folds = deal_folds(targets, groups, self.calibration_folds, random)
+        folds = _deal_folds(targets, groups, self.calibration_folds, random)
         for fold in range(self.calibration_folds):
             train = np.flatnonzero(folds != fold)
             present = np.unique(targets[train])
@@ -233,6 +233,13 @@ def _solve(kernel: Floats, targets: Ints, C: float) -> tuple[Floats, Floats]:
         pair[machine.support_[of_class[b]]] = machine.dual_coef_[a, of_class[b]]
     sign = -1 if len(pairs) == 1 else 1  # For two classes scikit-learn reverses LibSVM's sign.
     return sign * coefficients, sign * machine.intercept_
+
+
+def _deal_folds(targets: Ints, groups: np.ndarray, n_folds: int, random: np.random.RandomState) -> Ints:
+    """Each row's fold. Whole groups are dealt class by class; unlike scikit-learn's splitters, in any numbers."""
+    _, first_row, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    turn = np.lexsort([random.random(len(first_row)), targets[first_row]]).argsort()
+    return turn[group_of_row] % n_folds
 
 
 def _affordable_rows(targets: Ints, random: np.random.RandomState) -> Ints:

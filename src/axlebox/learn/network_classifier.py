@@ -1,13 +1,12 @@
 """What the network estimators share: scale, pre-train, fine-tune, predict."""
 
-import logging
 import warnings
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax, softmax
+from scipy.special import entr, log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
@@ -19,9 +18,8 @@ from axlebox.errors import InputError
 from axlebox.learn.core import network
 from axlebox.learn.core.backpropagation import descend
 from axlebox.learn.core.descent import EarlyStopping, Optimizer, Plan
-from axlebox.learn.held_out import hold_out_groups
 from axlebox.learn.layers import Dense, Layer, Scale, run_layers
-from axlebox.learn.validation import new_rows, row_groups, training_data
+from axlebox.learn.validation import new_rows, one_for_each_row, training_data
 
 
 class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -37,16 +35,20 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     random_state: int | None
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, unlabelled: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        unlabelled: ArrayLike | None = None,
+        held_out: ArrayLike | None = None,
     ) -> Self:
         """Pre-train on `X` and `unlabelled`, both (n_rows, n_features), then fine-tune on `X` and `y`.
 
-        Early stopping holds out whole `groups`, (n_rows,). By default each row is its own.
+        With `patience`, `held_out` (n_rows,) marks the rows to watch instead of fine-tuning on. Mark whole
+        vehicles or runs: a window beside one that was learnt from shows no overfitting.
         """
-        random = check_random_state(self.random_state)
-        plan = self._plan(np.random.default_rng(random.randint(2**31 - 1)))
+        plan = self._plan(np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1)))
         rows, self.classes_, targets = training_data(self, X, y)
-        held_out = self._held_out(targets, row_groups(groups, len(rows)), random)
+        watched = self._watched_rows(held_out, targets)
         seen = rows
         if unlabelled is not None:
             extra = validate_data(self, unlabelled, dtype=np.float64, reset=False, ensure_min_samples=0)
@@ -59,7 +61,7 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         self.layout_ = network.lay_out(rows.shape[1], [*hidden, top])
         self.parameters_ = network.initial_parameters(self.layout_, plan.random)
         self._pretrain(run_layers(self._input_layers(), seen), plan)
-        self._fine_tune(rows, targets, held_out, plan)
+        self._fine_tune(rows, targets, watched, plan)
         self._warn_if_collapsed(rows)
         return self
 
@@ -139,24 +141,30 @@ class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         settings = map(float, (self.learning_rate, self.momentum, self.weight_decay))
         return Plan(Optimizer(self.optimizer == "adam", *settings), self.epochs, self.batch_size, random)
 
-    def _held_out(self, targets: Ints, groups: np.ndarray, random: np.random.RandomState) -> Bools:
-        """The rows that early stopping watches; none where it is off or no group can be spared."""
-        if self.patience is not None:
-            check_counts(patience=self.patience)
-            held_out = hold_out_groups(targets, groups, random)
-            if held_out.any():
-                return held_out
-            logging.getLogger("axlebox").warning(
-                "Training runs for all its epochs: stopping early needs two or more groups of each class."
+    def _watched_rows(self, held_out: ArrayLike | None, targets: Ints) -> Bools:
+        if self.patience is None:
+            return np.zeros(len(targets), bool)
+        check_counts(patience=self.patience)
+        if held_out is None:
+            raise InputError(
+                "`patience` needs rows to watch. Mark some vehicles' with `fit(X, y, held_out=)`."
             )
-        return np.zeros(len(targets), bool)
+        watched = one_for_each_row("held_out", held_out, len(targets))
+        if watched.dtype != bool or set(targets[~watched]) != set(targets):
+            raise InputError(
+                "`held_out` must be True or False, and leave each class some rows to learn from."
+            )
+        return watched
 
     def _fine_tune(self, rows: Floats, targets: Ints, held_out: Bools, plan: Plan) -> None:
         def held_out_loss() -> float:
             log_odds = log_softmax(run_layers(self.as_layers(), rows[held_out]), axis=1)
             return -np.take_along_axis(log_odds, targets[held_out, None], axis=1).mean()
 
-        stopping = EarlyStopping(held_out_loss, self.patience) if self.patience and held_out.any() else None
+        stopping = None
+        if self.patience and held_out.any():
+            chance_loss = entr(np.bincount(targets[~held_out]) / np.sum(~held_out)).sum()
+            stopping = EarlyStopping(held_out_loss, self.patience, chance_loss)
         inputs = run_layers(self._input_layers(), rows[~held_out])
         self.loss_curve_ = descend(
             self.layout_, self.parameters_, inputs, targets[~held_out], plan, stopping=stopping

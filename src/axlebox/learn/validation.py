@@ -28,9 +28,8 @@ def new_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     return validate_data(estimator, X, dtype=np.float64, order="C", reset=False)
 
 
-def row_groups(groups: ArrayLike | None, n_rows: int) -> np.ndarray:
-    """Check each row's group. Without any, each row is its own."""
-    members = np.arange(n_rows) if groups is None else np.asarray(groups)
-    if members.shape != (n_rows,):
-        raise InputError(f"`groups` needs one entry for each of {n_rows} rows, not {members.shape}.")
-    return members
+def one_for_each_row(name: str, values: ArrayLike, n_rows: int) -> np.ndarray:
+    """Check an argument of `fit` that says something of each row."""
+    if (entries := np.asarray(values)).shape != (n_rows,):
+        raise InputError(f"`{name}` needs one entry for each of {n_rows} rows, not {entries.shape}.")
+    return entries

@@ -9,9 +9,9 @@ from axlebox import io
 from axlebox.errors import InputError
 from axlebox.methods.catalogue import choose_method
 from axlebox.methods.data import splits
-from axlebox.methods.data.dataset import describe_examples
-from axlebox.methods.data.recordings import Source, gather_examples, survey_examples
-from axlebox.methods.fitting.scoring import cross_validate
+from axlebox.methods.data.recordings import Labelled, Source, list_recordings
+from axlebox.methods.data.survey import Survey
+from axlebox.methods.fitting.scoring import Score, cross_validate
 from axlebox.methods.results import Evaluation, HeldOut, Split
 from axlebox.progress import Progress, silent
 
@@ -49,6 +49,10 @@ def evaluate(
     folds
         The most folds of groups; fewer where a label has fewer groups.
 
+    Returns
+    -------
+    Evaluation
+
     Raises
     ------
     InputError
@@ -67,25 +71,18 @@ def evaluate(
     if folds < 2:
         raise InputError(f"Cross-validation needs two or more folds, not {folds}.")
     chosen = choose_method(method, preset, settings)
-    examples = gather_examples(
+    recordings = list_recordings(
         source, labels, groups, setup=setup, label_column=label_column, group_column=group_column
     )
-    grouped = split == "groups"
-    if grouped:
-        splits.require_groups(examples)
-    survey = survey_examples(examples, lambda done: progress(0.1 * done))
-    if grouped:
-        splits.refuse_copies(survey.copies)
-    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, with_speed=survey.has_speed)
-    dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.1 + 0.3 * done))
-    held_out = (
-        splits.group_folds(dataset, folds=folds, seed=seed)
-        if grouped
-        else splits.shuffled_folds(dataset, seed=seed)
-    )
+    survey = _survey_for(split, recordings, lambda done: progress(0.1 * done))
+    chosen = survey.suit(chosen)
+    dataset = survey.dataset(chosen, lambda done: progress(0.1 + 0.3 * done))
+    if split == "groups":
+        held_out = splits.group_folds(dataset, folds=folds, seed=seed)
+    else:
+        held_out = splits.shuffled_folds(dataset, seed=seed)
     score = cross_validate(chosen, dataset, held_out, seed, lambda done: progress(0.4 + 0.6 * done))
-    names = dataset.label_names
-    notes = {_SHUFFLED_NOTE: not grouped, _SIMULATED_NOTE: survey.origin == "simulated"}
+    notes = {_SHUFFLED_NOTE: split != "groups", _SIMULATED_NOTE: survey.origin == "simulated"}
     return Evaluation(
         method=method,
         preset=preset,
@@ -94,23 +91,37 @@ def evaluate(
         accuracy_interval=score.accuracy_interval,
         window_accuracy=score.window_accuracy,
         confusion=score.confusion,
-        labels=names,
-        chance=np.bincount(score.labels).max() / len(examples),
+        labels=dataset.label_names,
+        chance=score.chance,
         origin=survey.origin,
         groups=len(np.unique(dataset.groups)),
         folds=len(held_out),
         window_s=(chosen.window or 0) / survey.rate_hz,
         window_confusion=score.window_confusion,
-        recordings=tuple(
-            HeldOut(
-                file=name,
-                group=group or "",
-                label=label,
-                predicted=names[odds.argmax()],
-                probability=odds.max(),
-            )
-            for (name, label, group, _), odds in zip(examples, score.probabilities, strict=True)
-        ),
+        recordings=_held_out(recordings, score),
         roc=score.roc,
         notes=tuple(note for note, applies in notes.items() if applies),
+    )
+
+
+def _survey_for(split: Split, recordings: Sequence[Labelled], progress: Progress) -> Survey:
+    """Survey the recordings, and refuse as early as can be any that would make a split by groups leak."""
+    if split != "groups":
+        return Survey.of(recordings, progress)
+    splits.require_groups(recordings)
+    survey = Survey.of(recordings, progress)
+    splits.refuse_copies(survey.copies)
+    return survey
+
+
+def _held_out(recordings: Sequence[Labelled], score: Score) -> tuple[HeldOut, ...]:
+    return tuple(
+        HeldOut(
+            file=each.name,
+            group=each.group or "",
+            label=each.label,
+            predicted=score.dataset.label_names[probabilities.argmax()],
+            probability=probabilities.max(),
+        )
+        for each, probabilities in zip(recordings, score.probabilities, strict=True)
     )

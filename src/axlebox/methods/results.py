@@ -17,7 +17,8 @@ class Prediction(_Result):
     """One recording's likeliest label.
 
     Where `in_range` is false the recording is unlike those the model learnt from, `notes` says how, and
-    the label is a guess. `is_fault` is None if the model knows no label that means sound.
+    the label is a guess. `is_fault` is None then, and also if the model knows no label that means sound.
+    `probability` is that of a typical one of the `windows` used. `Model.predict` makes one.
     """
 
     file: str
@@ -56,6 +57,7 @@ class Evaluation(_Result):
     WindowFeatures of the confusion matrices are true labels and columns predicted ones, both in the order of
     `labels`. `confusion` counts recordings and `window_confusion` windows. `chance` is the accuracy of
     always answering the commonest label. `notes` are warnings that belong beside the figures.
+    `evaluate` makes one.
     """
 
     method: str

@@ -9,6 +9,7 @@ import polars as pl
 from axlebox import io
 from axlebox.arrays import Floats
 from axlebox.methods.catalogue import choose_method
+from axlebox.methods.data.recordings import as_recording
 from axlebox.methods.features.windows import has_speed
 from axlebox.progress import Progress, silent
 from axlebox.recording import KMH, Recording
@@ -25,9 +26,16 @@ def feature_table(
 ) -> pl.DataFrame:
     """What a method is given of each window: by default, the 27 statistics of Sui et al.
 
+    Parameters
+    ----------
+    source : a recording or its file
+    method, preset, settings, setup
+        As for `train`.
+
     Returns
     -------
-    One row a window: ``start_s``, ``speed_kmh`` where known, then ``CHANNEL.FEATURE`` in SI units.
+    polars.DataFrame
+        One row a window: ``start_s``, ``speed_kmh`` where known, then ``CHANNEL.FEATURE`` in SI units.
 
     Examples
     --------
@@ -38,13 +46,13 @@ def feature_table(
     (73, 28)
     """
     chosen = choose_method(method, preset, settings)
-    recording = source if isinstance(source, Recording) else io.read(source, setup)
+    recording = as_recording(source, setup)
     chosen = chosen.suited_to(recording.rate_hz, recording.n_times, with_speed=has_speed(recording))
-    rows = chosen.describe(recording, progress)
-    rows.warn_of_notes(recording)
-    columns: dict[str, Floats] = {"start_s": recording.offset_s + rows.starts / recording.rate_hz}
+    described = chosen.describe(recording, progress)
+    described.warn_of_notes(recording.source)
+    columns: dict[str, Floats] = {"start_s": recording.offset_s + described.starts / recording.rate_hz}
     if recording.speed is not None:
-        columns["speed_kmh"] = rows.conditions[:, -1] / KMH
-    names = [f"{channel}.{name}" for channel in recording.names for name in rows.names]
-    columns |= dict(zip(names, rows.features.reshape(len(rows.starts), -1).T, strict=True))
+        columns["speed_kmh"] = described.speeds / KMH
+    names = [f"{channel}.{name}" for channel in recording.names for name in described.names]
+    columns |= dict(zip(names, described.features.reshape(len(described.starts), -1).T, strict=True))
     return pl.DataFrame(columns, nan_to_null=True)

@@ -1,25 +1,24 @@
 """From labelled recordings to a model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from axlebox import io
-from axlebox.arrays import Floats
 from axlebox.errors import InputError
 from axlebox.methods.catalogue import choose_method
-from axlebox.methods.data.dataset import describe_examples
-from axlebox.methods.data.recordings import Source, Survey, gather_examples, same_rate, survey_examples
-from axlebox.methods.features.front_end import FrontEnd
-from axlebox.methods.models.model import Model, ModelCard
+from axlebox.methods.data.recordings import Source, as_recording, list_recordings
+from axlebox.methods.data.survey import Survey
+from axlebox.methods.models.card import ModelCard
+from axlebox.methods.models.model import Model
 from axlebox.methods.models.placement import Placement, wheel_name
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
-SOUND_WORDS = ("normal", "ok", "sound", "healthy", "good", "round", "none", "nofault", "0", "0mm")
+# In lower case, and without spaces or punctuation.
+_SOUND_LABELS = re.compile(r"normal|ok|sound|healthy|good|round|none|nofault|0+(mm)?")
 
 
 def train(
@@ -59,8 +58,13 @@ def train(
     unlabelled
         More recordings for pre-training.
 
+    Returns
+    -------
+    Model
+
     Examples
     --------
+    >>> import numpy as np
     >>> from axlebox import Channel
     >>> noise = np.random.default_rng(0).normal(size=(7, 1, 4096))
     >>> runs = [Recording(x * gain, 2000.0, (Channel("1L_z"),)) for x, gain in zip(noise, [1, 3] * 4)]
@@ -69,18 +73,19 @@ def train(
     ('normal', ('normal',))
     """
     chosen = choose_method(method, preset, settings)
-    examples = gather_examples(
+    recordings = list_recordings(
         source, labels, groups, setup=setup, label_column=label_column, group_column=group_column
     )
-    sound = _sound_labels(sorted({example.label for example in examples}), sound_labels)
-    survey = survey_examples(examples, lambda done: progress(0.2 * done))
+    sound = _sound_labels(sorted({each.label for each in recordings}), sound_labels)
+    survey = Survey.of(recordings, lambda done: progress(0.2 * done))
     if wheel is not None:
-        Placement.of(survey.channels, wheel := wheel_name(wheel))
-    chosen = chosen.suited_to(survey.rate_hz, survey.typical_length, with_speed=survey.has_speed)
-    dataset = describe_examples(examples, survey, chosen, lambda done: progress(0.2 + 0.5 * done))
+        wheel = wheel_name(wheel)
+        Placement.of(survey.channels, wheel)  # Refuses a wheel that has none of the channels.
+    chosen = survey.suit(chosen)
+    dataset = survey.dataset(chosen, lambda done: progress(0.2 + 0.5 * done))
     if unlabelled:
-        extra = np.concatenate([_unlabelled_features(item, setup, survey, chosen) for item in unlabelled])
-        dataset = replace(dataset, unlabelled=extra[:: -(-len(extra) // chosen.max_windows)])
+        others = (as_recording(each, setup) for each in unlabelled)
+        dataset = replace(dataset, unlabelled=survey.unlabelled_features(others, chosen, chosen.max_windows))
     classifier = chosen.fit(dataset, seed)
     progress(1.0)
     card = ModelCard(
@@ -91,7 +96,7 @@ def train(
         labels=dataset.label_names,
         sound_labels=sound,
         trained_on=survey.origin,
-        recordings=len(examples),
+        recordings=len(recordings),
         channels=survey.channels,
         wheel=wheel,
         rate_hz=survey.rate_hz,
@@ -106,7 +111,7 @@ def _sound_labels(labels: Sequence[str], named: Sequence[str]) -> tuple[str, ...
         return "".join(filter(str.isalnum, label.casefold()))
 
     if not named:
-        return tuple(label for label in labels if plain(label) in SOUND_WORDS)
+        return tuple(label for label in labels if _SOUND_LABELS.fullmatch(plain(label)))
     wanted = {name.casefold() for name in ([named] if isinstance(named, str) else named)}
     if unknown := wanted - {label.casefold() for label in labels}:
         raise InputError(f"No recording is labelled {min(unknown)!r}. The labels are {', '.join(labels)}.")
@@ -117,15 +122,3 @@ def _lasting(setup: io.Setup) -> io.Setup:
     """Without what is true of the training runs only: their speed, or the one file that holds it."""
     speed_file = setup.speed_file if "{stem}" in (setup.speed_file or "") else None
     return setup.model_copy(update={"speed_kmh": None, "speed_file": speed_file})
-
-
-def _unlabelled_features(
-    source: Recording | str | Path, setup: io.Setup | None, survey: Survey, front_end: FrontEnd
-) -> Floats:
-    recording = source if isinstance(source, Recording) else io.read(source, setup)
-    if not same_rate(recording.rate_hz, survey.rate_hz):
-        raise InputError(
-            f"{recording.source or 'An unlabelled run'} is sampled at {recording.rate_hz:g} Hz, and the "
-            f"labelled ones at {survey.rate_hz:g} Hz. Leave it out."
-        )
-    return front_end.describe(recording.pick(*survey.channels)).features

@@ -1,7 +1,7 @@
 """The diameter-difference model, its card and its file."""
 
 import functools
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 from axlebox.diagnosis.diameter.frames import frame_features
 from axlebox.diagnosis.diameter.network import REACH
 from axlebox.diagnosis.diameter.reader import Reader, Traits, frame_traits
-from axlebox.methods.models.model_file import damaged_model, read_model_file, write_model_file
+from axlebox.methods.models.model_file import arrays_of, opened_model, write_model_file
 from axlebox.recording import Origin
 from axlebox.vehicle import Vehicle
 
@@ -44,11 +44,7 @@ class DifferenceModel:
     readers: dict[str, Reader]
 
     def save(self, path: str | Path) -> None:
-        arrays = {
-            f"{layout}.{name}": np.asarray(array, np.float32)
-            for layout, reader in self.readers.items()
-            for name, array in vars(reader).items()
-        }
+        arrays = {name: np.asarray(array, np.float32) for name, array in arrays_of(self.readers).items()}
         write_model_file(path, kind=MODEL_KIND, description=self.card.model_dump_json(), arrays=arrays)
 
     def objection(self, vehicle: Vehicle) -> str | None:
@@ -88,17 +84,11 @@ def load_difference_model(path: str | Path | None = None) -> DifferenceModel:
     """
     if path is None:
         return _shipped()
-    description, arrays = read_model_file(path, kind=MODEL_KIND)
-    try:
-        readers = {
-            layout: Reader(*(arrays[f"{layout}.{field.name}"] for field in fields(Reader)))
-            for layout in LAYOUTS.values()
-        }
+    with opened_model(path, kind=MODEL_KIND) as stored:
+        readers = {layout: stored.part(layout, Reader) for layout in LAYOUTS.values()}
         for boxes, layout in LAYOUTS.items():
             _try_out(readers[layout], boxes)
-        return DifferenceModel(Card.model_validate_json(description), readers)
-    except (KeyError, ValueError, IndexError) as error:
-        raise damaged_model(path, "its parts do not fit together") from error
+        return DifferenceModel(Card.model_validate_json(stored.description), readers)
 
 
 @functools.cache
@@ -111,7 +101,6 @@ def _try_out(reader: Reader, boxes: int) -> None:
     negated, kept = frame_features(silence[0], silence, np.zeros(silence.shape[1]))
     signed, unsigned = frame_traits(reader.layers, negated[None], kept[None], paired=False)[:, 0, 0]
     traits = Traits(signed, unsigned, np.ones(()))
-    with np.errstate(all="ignore"):
-        answers = reader.half_width_mm(traits, 1.0), reader.distance(traits), unsigned @ reader.upright
+    answers = reader.half_width_mm(traits, 1.0), reader.distance(traits), unsigned @ reader.upright
     if not np.isfinite(answers).all():
         raise ValueError

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from axlebox.arrays import Bools, Complexes, Floats
-from axlebox.dsp.orders import phasors, power
+from axlebox.dsp.orders import phasors
 from axlebox.dsp.smoothing import moving_mean
+from axlebox.dsp.spectra import power
 
 _LOCAL_TURNS, _LOCAL_ORDERS = 11, 3
 _BURST_ORDERS = 13

@@ -8,7 +8,8 @@ from scipy import fft
 from axlebox.arrays import Complexes, Floats
 from axlebox.diagnosis.roundness.flats import FoundFlat
 from axlebox.diagnosis.roundness.reading import Reading
-from axlebox.dsp.orders import phasors, power
+from axlebox.dsp.orders import phasors
+from axlebox.dsp.spectra import power
 
 _PLACES = 2048
 

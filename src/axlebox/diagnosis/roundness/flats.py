@@ -7,8 +7,9 @@ from scipy import fft, ndimage
 
 from axlebox.arrays import Complexes, Floats
 from axlebox.diagnosis.roundness.flat_shapes import LENGTHS, FlatShapes
-from axlebox.dsp.orders import phasors, power, wrapped
+from axlebox.dsp.orders import phasors, wrapped
 from axlebox.dsp.smoothing import moving_mean
+from axlebox.dsp.spectra import power
 
 _SHORTEST = 0.013  # Below this a dip is no deeper than ordinary roughness.
 _POINTS = 1024

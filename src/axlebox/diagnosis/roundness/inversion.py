@@ -9,10 +9,11 @@ from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.roundness.averaging import Average
 from axlebox.diagnosis.roundness.background import Background
 from axlebox.diagnosis.roundness.track_response import WIDE_HZ, TrackResponse, identify_track, wide_bins
-from axlebox.dsp.orders import AngleGrid, phasors, power
+from axlebox.dsp.orders import AngleGrid, phasors
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.pattern import Pattern
 from axlebox.dsp.smoothing import moving_mean
+from axlebox.dsp.spectra import power
 from axlebox.vehicle import Vehicle
 
 _RESONANCE_HZ = 40.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from axlebox.arrays import Bools, Complexes
-from axlebox.dsp.orders import power
+from axlebox.dsp.spectra import power
 
 _FEWEST_ROWS = 12
 _GROWTH = 4.0  # In power. No change of speed or track does this much to the measured shape.

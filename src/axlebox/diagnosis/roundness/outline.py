@@ -10,7 +10,8 @@ from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.results import UNLISTED_DB, Z90, Flat, Order, WheelMeasurement
 from axlebox.diagnosis.roundness.flat_shapes import flat_outline
 from axlebox.diagnosis.roundness.reading import N_ORDERS, Reading
-from axlebox.dsp.orders import power, wrapped
+from axlebox.dsp.orders import wrapped
+from axlebox.dsp.spectra import power
 
 SIGNIFICANT = 10.0
 """Power over noise from which an order counts as seen. Chance passes it about once in 3,000 orders."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from axlebox.arrays import Complexes, Floats
 from axlebox.diagnosis.roundness.background import FREQUENCY_HZ
-from axlebox.dsp.orders import power
+from axlebox.dsp.spectra import power
 from axlebox.jit import kernel
 from axlebox.mechanics.axle_response import Seat, axle_motion, contact_stiffness, rail_receptance
 from axlebox.vehicle.description import Wheelset

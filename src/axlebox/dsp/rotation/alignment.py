@@ -4,9 +4,10 @@ import numpy as np
 from scipy import fft
 
 from axlebox.arrays import Bools, Complexes, Floats
-from axlebox.dsp.orders import phasors, power
+from axlebox.dsp.orders import phasors
 from axlebox.dsp.rotation.pattern import Pattern
 from axlebox.dsp.rotation.viterbi import best_path
+from axlebox.dsp.spectra import power
 
 _SEED_TURNS = (12, 32, 80)
 _PLACES = 384

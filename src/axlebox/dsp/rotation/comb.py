@@ -7,10 +7,11 @@ import numpy as np
 from scipy import fft
 
 from axlebox.arrays import Floats
-from axlebox.dsp.orders import AngleGrid, hann, power
+from axlebox.dsp.orders import AngleGrid
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.viterbi import best_path
 from axlebox.dsp.smoothing import moving_mean
+from axlebox.dsp.spectra import hann, power
 from axlebox.jit import kernel
 
 _TALLEST_LINE = 8.0

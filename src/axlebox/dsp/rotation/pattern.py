@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from axlebox.arrays import Bools, Complexes, Floats, Ints
-from axlebox.dsp.orders import power
 from axlebox.dsp.smoothing import moving_mean
+from axlebox.dsp.spectra import power
 from axlebox.jit import kernel
 
 # The pattern changes a little with speed and track, which caps what one strong order can weigh.

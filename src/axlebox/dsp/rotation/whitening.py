@@ -5,8 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from axlebox.arrays import Floats
-from axlebox.dsp.orders import hann, power
 from axlebox.dsp.smoothing import moving_mean
+from axlebox.dsp.spectra import hann, power
 
 _FRAME_S = 0.5
 _KEPT_CEPSTRUM_S = 0.06  # Shorter than a turn, so the envelope follows resonances but not the comb.

@@ -70,11 +70,12 @@ def descend(
                 layout, parameters, rows, targets, batches, sparsity, buffers, plan.optimizer, done
             )
         )
-        if stopping and stopping.is_due(parameters):
+        if stopping and stopping.is_due(parameters, losses[-1]):
             break
+    curve = unless_diverged(losses, parameters)
     if stopping and losses:
         parameters[:] = stopping.best_parameters
-    return unless_diverged(losses, parameters)
+    return curve
 
 
 def fit_autoencoder(weights: Floats, biases: Floats, rows: Floats, plan: Plan, sparsity: Sparsity) -> Floats:

@@ -11,6 +11,7 @@ from axlebox.arrays import Floats, Ints
 from axlebox.errors import InputError
 from axlebox.jit import kernel
 
+_PLATEAU = 0.9  # Of the loss at chance.
 _EPSILON = float32(1e-8)
 
 
@@ -47,19 +48,24 @@ class Plan(NamedTuple):
 
 
 class EarlyStopping:
-    """Ends training once `held_out_loss` has not fallen for `patience` epochs, and keeps the best weights."""
+    """Ends training once `held_out_loss` has not fallen for `patience` epochs, and keeps the best weights.
 
-    def __init__(self, held_out_loss: Callable[[], float], patience: int) -> None:
+    Sigmoid networks linger near `chance_loss` before they learn, so those epochs do not count.
+    """
+
+    def __init__(self, held_out_loss: Callable[[], float], patience: int, chance_loss: float) -> None:
         self.losses: list[float] = []
-        self._held_out_loss, self._patience = held_out_loss, patience
+        self._held_out_loss, self._patience, self._chance_loss = held_out_loss, patience, chance_loss
+        self._learning, self._best_epoch = False, 0
 
-    def is_due(self, parameters: Floats) -> bool:
+    def is_due(self, parameters: Floats, training_loss: float) -> bool:
         """Call after each epoch."""
+        epoch = len(self.losses)
         self.losses.append(self._held_out_loss())
-        since_best = len(self.losses) - 1 - int(np.argmin(self.losses))
-        if since_best == 0:
-            self.best_parameters = parameters.copy()
-        return since_best >= self._patience
+        self._learning |= training_loss < _PLATEAU * self._chance_loss
+        if not self._learning or self.losses[epoch] <= self.losses[self._best_epoch]:
+            self._best_epoch, self.best_parameters = epoch, parameters.copy()
+        return epoch - self._best_epoch >= self._patience
 
 
 def new_state(parameters: Floats) -> Floats:

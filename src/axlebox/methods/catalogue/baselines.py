@@ -1,5 +1,8 @@
 """Simpler classifiers, to show what the papers' methods add."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 from sklearn.linear_model import LogisticRegression
@@ -7,16 +10,19 @@ from sklearn.linear_model import LogisticRegression
 from axlebox import learn
 from axlebox.errors import InputError
 from axlebox.learn.layers import Dense, Layer, Scale
+from axlebox.methods.catalogue import sae_mkl
+from axlebox.methods.catalogue.entry import Entry
 from axlebox.methods.fitting.method import Method
-from axlebox.methods.fitting.settings import Autoencoding, Descent, Margin, Sizes, options_of
-from axlebox.methods.fitting.training_rows import TrainingRows
-
-_DESCENT_CANDIDATES: tuple[dict[str, float], ...] = (
-    {},
-    {"epochs": 200},
-    {"weight_decay": 3e-3},
-    {"learning_rate": 0.03},
+from axlebox.methods.fitting.settings import (
+    DESCENT_CANDIDATES,
+    MARGIN_CANDIDATES,
+    Autoencoding,
+    Descent,
+    Margin,
+    Sizes,
+    options_of,
 )
+from axlebox.methods.fitting.training_rows import TrainingRows
 
 
 class Logistic(Method):
@@ -38,33 +44,28 @@ class Logistic(Method):
 class SupportVectors(Margin, Method):
     """A Gaussian support vector machine on the inputs themselves."""
 
-    CANDIDATES = ({}, {"penalty": 0.3}, {"widths": (0.4,)}, {"widths": (0.4,), "penalty": 30})
+    CANDIDATES = MARGIN_CANDIDATES
 
     kernel_per_sensor: bool = Field(False, description="Learn a weight for each sensor's own kernel.")
 
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
-        machine = learn.MultipleKernelSVC(
-            training.blocks if self.kernel_per_sensor else None,
-            **self.machine_options(len(training.blocks), several_kernels=self.kernel_per_sensor),
-            random_state=training.seed,
-        )
+        machine = self.machine(training.blocks if self.kernel_per_sensor else None, training.seed)
         return machine.fit(training.rows, training.labels).as_layers()
 
 
 class Autoencoder(Autoencoding, Method):
     """One stacked sparse autoencoder on all sensors, under its own softmax layer."""
 
-    CANDIDATES = _DESCENT_CANDIDATES
+    CANDIDATES = DESCENT_CANDIDATES
 
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
-        network = learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=training.seed)
-        return network.fit(training.rows, training.labels, training.unlabelled).as_layers()
+        return self.fit_autoencoder(training).as_layers()
 
 
 class Convolutional(Descent, Method):
     """Convolutions along the inputs, with the sensors as channels."""
 
-    CANDIDATES = _DESCENT_CANDIDATES
+    CANDIDATES = DESCENT_CANDIDATES
 
     filters: Sizes = Field((20, 10), description="Filters in each layer.")
 
@@ -77,4 +78,43 @@ class Convolutional(Descent, Method):
             **options_of(self, Descent),
             random_state=training.seed,
         )
-        return network.fit(training.rows, training.labels).as_layers()
+        return network.fit(training.rows, training.labels, held_out=self.watched(training)).as_layers()
+
+
+def _baseline(summary: str, kind: type[Method], *, paper: Mapping[str, Any] = {}, **both: Any) -> Entry:
+    """A baseline is given the same windows and inputs as sae-mkl."""
+    return Entry(
+        f"Baseline: {summary}",
+        default=kind(**sae_mkl.DEFAULT.front_end().model_dump()).changed(both),
+        paper=kind(**sae_mkl.PAPER.front_end().model_dump(), screen=False).changed({**both, **paper}),
+    )
+
+
+_PUBLISHED_CNN = {"optimizer": "sgd", "learning_rate": 0.15, "momentum": 0.6, "epochs": 28}
+_PUBLISHED_SAE = {
+    "optimizer": "sgd",
+    "learning_rate": 0.3,
+    "momentum": 0.1,
+    "pretrain_epochs": 80,
+    "epochs": 50,
+}
+_PENALTY = sae_mkl.PAPER.penalty
+
+ENTRIES = {
+    "cnn": _baseline(
+        "a small convolutional network", Convolutional, epochs=30, screen=False, paper=_PUBLISHED_CNN
+    ),
+    "sae": _baseline(
+        "one autoencoder under a softmax", Autoencoder, pretrain_epochs=15, paper=_PUBLISHED_SAE
+    ),
+    "mkl-svm": _baseline(
+        "a kernel a sensor, no autoencoder", SupportVectors, penalty=_PENALTY, kernel_per_sensor=True
+    ),
+    "svm": _baseline("one Gaussian kernel", SupportVectors, penalty=_PENALTY),
+    "logistic": _baseline("logistic regression", Logistic),
+    "rms": _baseline("each sensor's RMS alone", Logistic, inputs="rms"),
+    "speed": _baseline("the speed alone, which should score at chance", Logistic, inputs="speed"),
+    "orders": _baseline(
+        "order amplitudes alone", SupportVectors, inputs="orders", penalty=_PENALTY, window=None
+    ),
+}

@@ -4,7 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from axlebox import learn
+from axlebox.arrays import Floats
 from axlebox.learn.layers import Layer, Scale, run_layers
+from axlebox.methods.catalogue.entry import Entry
 from axlebox.methods.fitting.method import Method
 from axlebox.methods.fitting.settings import Descent, Epochs, Sizes, options_of
 from axlebox.methods.fitting.training_rows import TrainingRows
@@ -36,12 +38,10 @@ class KpcaDbn(Descent, Method):
         )
         scaling: list[Layer] = [Scale.standardising(rows)] if self.standardise else []
         rows = run_layers(scaling, rows)
-        components = learn.KernelComponents(
-            min(self.components, len(rows) - 1, 2 * rows.shape[1]),
-            sigma=self.sigma,
-            random_state=training.seed,
-        )
-        labelled, unlabelled = np.split(components.fit_transform(rows), [len(training.labels)])
+        watched = self.watched(training)
+        # Components fit the noise of their own rows, so rows that stand for new ones must not be among them.
+        components = self._fit_components(np.delete(rows, np.flatnonzero(watched), axis=0), training.seed)
+        labelled, unlabelled = np.split(components.transform(rows), [len(training.labels)])
         network = learn.DeepBeliefNetwork(
             self.layers,
             pretrain_epochs=self.pretrain_epochs,
@@ -49,8 +49,12 @@ class KpcaDbn(Descent, Method):
             updates_per_epoch=self.updates_per_epoch,
             **options_of(self, Descent),
             random_state=training.seed,
-        ).fit(labelled, training.labels, unlabelled)
+        ).fit(labelled, training.labels, unlabelled, watched)
         return [*scaling, *components.as_layers()], network
+
+    def _fit_components(self, rows: Floats, seed: int) -> learn.KernelComponents:
+        count = min(self.components, len(rows) - 1, 2 * rows.shape[1])  # More would be noise.
+        return learn.KernelComponents(count, sigma=self.sigma, random_state=seed).fit(rows)
 
 
 PAPER = KpcaDbn(
@@ -77,3 +81,12 @@ DEFAULT = KpcaDbn(
     learning_rate=0.003,
     weight_decay=3e-4,
 )
+
+_ENTRY = Entry(
+    "Huang et al.: VMD and wavelets, kernel PCA, deep belief network", default=DEFAULT, paper=PAPER
+)
+ENTRIES = {
+    "kpca-dbn": _ENTRY,
+    "kpca-dbn-no-denoising": _ENTRY.but("Ablation: no VMD or wavelets", denoise="none"),
+    "kpca-dbn-no-pretraining": _ENTRY.but("Ablation: the network starts at random", pretrain_epochs=0),
+}

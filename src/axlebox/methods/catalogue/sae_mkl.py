@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import block_diag
 
-from axlebox import learn
 from axlebox.learn.layers import Layer
+from axlebox.methods.catalogue.entry import Entry
 from axlebox.methods.fitting.method import Method
-from axlebox.methods.fitting.settings import Autoencoding, Margin, options_of
+from axlebox.methods.fitting.settings import MARGIN_CANDIDATES, Autoencoding, Margin
 from axlebox.methods.fitting.training_rows import TrainingRows
 
 
@@ -20,7 +20,7 @@ class SaeMkl(Margin, Autoencoding, Method):
     The paper does not say where the sensors meet. Its 27 inputs and single trade-off suggest at the kernels.
     """
 
-    CANDIDATES = ({}, {"penalty": 0.3}, {"widths": (0.4,)}, {"widths": (0.4,), "penalty": 30})
+    CANDIDATES = MARGIN_CANDIDATES
 
     fusion: Literal["kernels", "codes", "inputs"] = Field(
         "kernels", description="Where the sensors meet. At the codes or inputs there is one kernel."
@@ -28,20 +28,11 @@ class SaeMkl(Margin, Autoencoding, Method):
 
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
         parts = [training] if self.fusion == "inputs" else training.by_sensor()
-        encoders = [
-            learn.StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=training.seed).fit(
-                part.rows, part.labels, part.unlabelled
-            )
-            for part in parts
-        ]
+        encoders = [self.fit_autoencoder(part) for part in parts]
         codes = [encoder.transform(part.rows) for encoder, part in zip(encoders, parts, strict=True)]
+        blocks = [code.shape[1] for code in codes] if self.fusion == "kernels" else None
+        machine = self.machine(blocks, training.seed).fit(np.hstack(codes), training.labels)
         chains = [encoder.as_layers()[:-1] for encoder in encoders]
-        several_kernels = self.fusion == "kernels"
-        machine = learn.MultipleKernelSVC(
-            [code.shape[1] for code in codes] if several_kernels else None,
-            **self.machine_options(len(codes), several_kernels=several_kernels),
-            random_state=training.seed,
-        ).fit(np.hstack(codes), training.labels)
         return [*map(_side_by_side, zip(*chains, strict=True)), *machine.as_layers()]
 
 
@@ -69,3 +60,10 @@ DEFAULT = SaeMkl(
     layers=(32, 16),
     pretrain_epochs=15,
 )
+
+_ENTRY = Entry("Sui et al.: an autoencoder and a kernel a sensor, then MKL-SVM", default=DEFAULT, paper=PAPER)
+ENTRIES = {
+    "sae-mkl": _ENTRY,
+    "sae-mkl-no-pretraining": _ENTRY.but("Ablation: autoencoders start at random", pretrain_epochs=0),
+    "sae-mkl-one-kernel": _ENTRY.but("Ablation: one kernel on all the codes", fusion="codes"),
+}

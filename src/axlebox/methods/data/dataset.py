@@ -7,9 +7,7 @@ from typing import Self
 import numpy as np
 
 from axlebox.arrays import Bools, Floats, Ints
-from axlebox.methods.data.recordings import Example, Survey
-from axlebox.methods.features.front_end import FrontEnd, WindowFeatures
-from axlebox.progress import Progress, silent
+from axlebox.methods.features.front_end import WindowFeatures
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +37,13 @@ class Dataset:
 
     @classmethod
     def of(cls, described: Sequence[WindowFeatures], labels: Sequence[str], groups: Sequence[object]) -> Self:
-        """Stack recordings' rows. Labels sort as numbers do where they hold any."""
-        recordings = np.repeat(np.arange(len(described)), [len(rows.starts) for rows in described])
+        """Stack the windows of recordings, each with its label and group. Labels such as 10 mm sort as numbers."""
+        recordings = np.repeat(np.arange(len(described)), [len(each.starts) for each in described])
         label_names = tuple(sorted(set(labels), key=_natural_order))
         numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
         return cls(
-            features=np.concatenate([rows.features for rows in described]),
-            conditions=np.concatenate([rows.conditions for rows in described]),
+            features=np.concatenate([each.features for each in described]),
+            conditions=np.concatenate([each.conditions for each in described]),
             labels=np.array([label_names.index(label) for label in labels])[recordings],
             groups=np.array([numbers[group] for group in groups])[recordings],
             recordings=recordings,
@@ -83,20 +81,6 @@ class Dataset:
             for windows, count in zip(recordings, kept, strict=True)
         ]
         return self.subset(np.concatenate(picks))
-
-
-def describe_examples(
-    examples: Sequence[Example], survey: Survey, front_end: FrontEnd, progress: Progress = silent
-) -> Dataset:
-    """Where the manifest names no groups, each recording is its own."""
-    described = []
-    for example in examples:
-        recording = replace(example.load(), source=example.name)
-        described.append(front_end.describe(recording.pick(*survey.channels)))
-        described[-1].warn_of_notes(recording)
-        progress(len(described) / len(examples))
-    groups = [index if example.group is None else example.group for index, example in enumerate(examples)]
-    return Dataset.of(described, [example.label for example in examples], groups)
 
 
 def _natural_order(label: str) -> tuple[float, str]:

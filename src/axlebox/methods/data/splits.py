@@ -9,21 +9,21 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, Stra
 from axlebox.arrays import Bools
 from axlebox.errors import InputError
 from axlebox.methods.data.dataset import Dataset
-from axlebox.methods.data.recordings import Example
+from axlebox.methods.data.recordings import Labelled
 
 _SHUFFLED_FOLDS = 10  # The 90/10 split of Sui et al.
 
 
-def require_groups(examples: Sequence[Example]) -> None:
-    """Refuse examples that no split can score without a leak."""
-    if any(example.group is None for example in examples):
+def require_groups(recordings: Sequence[Labelled]) -> None:
+    """Refuse recordings that no split can score without a leak."""
+    if any(each.group is None for each in recordings):
         raise InputError(
             "An honest score needs to know which recordings share a vehicle or run. Add a `group` column, or "
             "pick one with --group. If every file is from a different vehicle, use --group file."
         )
     groups = defaultdict(set)
-    for example in examples:
-        groups[example.label].add(example.group)
+    for each in recordings:
+        groups[each.label].add(each.group)
     if alone := sorted(label for label, found in groups.items() if len(found) < 2):
         raise InputError(
             f"No leak-free split exists: the labels {', '.join(alone)} have one group each, so "
@@ -31,7 +31,7 @@ def require_groups(examples: Sequence[Example]) -> None:
         )
 
 
-def refuse_copies(copies: Sequence[tuple[Example, Example]]) -> None:
+def refuse_copies(copies: Sequence[tuple[Labelled, Labelled]]) -> None:
     for original, copy in copies:
         if original.group != copy.group:
             raise InputError(

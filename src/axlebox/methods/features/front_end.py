@@ -11,14 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
 from axlebox.errors import InputError
-from axlebox.methods.features.inputs import BY_SPEED, INPUTS
-from axlebox.methods.features.windows import Windows, cut_windows, has_speed, usable_stretches
-from axlebox.methods.models.training_range import window_conditions
+from axlebox.methods.features.inputs import FOLLOWING_THE_WHEEL, INPUTS
+from axlebox.methods.features.windows import Windows, has_speed, usable_stretches
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
 SHORTEST_WINDOW = 32
-_WINDOWS_A_RECORDING, _SHORTEST_CHOSEN, _LONGEST_CHOSEN_S = 8, 1024, 30.0
+_WINDOWS_A_RECORDING = 8  # Where the window is not set, within the next two bounds.
+_SHORTEST_CHOSEN, _LONGEST_CHOSEN_S = 1024, 30.0
 _SHORTEST_FOR_ORDERS_S, _USUAL_FOR_ORDERS_S = 2.0, 8.0
 _SAMPLES_A_BATCH = 2**17  # Keeps a batch's spectra in the processor's cache.
 
@@ -36,6 +36,8 @@ class WindowFeatures:
         First sample of each window.
     kinds : (len(names),)
         Which of the front end's inputs each feature belongs to.
+    notes : tuple of str
+        What was wrong with the recording, and left out or worked around.
     """
 
     features: Floats
@@ -45,9 +47,14 @@ class WindowFeatures:
     kinds: Ints
     notes: tuple[str, ...] = ()
 
-    def warn_of_notes(self, recording: Recording) -> None:
-        for note in (*recording.notes, *self.notes):
-            logging.getLogger("axlebox").warning("%s: %s", recording.source, note)
+    @property
+    def speeds(self) -> Floats:
+        """(n_windows,) [m/s], NaN where unknown."""
+        return self.conditions[:, -1]
+
+    def warn_of_notes(self, file: str) -> None:
+        for note in self.notes:
+            logging.getLogger("axlebox").warning("%s: %s", file, note)
 
 
 class FrontEnd(BaseModel):
@@ -82,6 +89,10 @@ class FrontEnd(BaseModel):
             raise ValueError(f"there is no input {unknown[0]!r}; choose from {', '.join(INPUTS)}")
         return tuple(dict.fromkeys(inputs))
 
+    @property
+    def follows_wheel_only(self) -> bool:
+        return FOLLOWING_THE_WHEEL.issuperset(self.inputs)
+
     def front_end(self) -> "FrontEnd":
         """These settings without those that a method adds."""
         return FrontEnd(**{name: getattr(self, name) for name in FrontEnd.model_fields})
@@ -90,13 +101,8 @@ class FrontEnd(BaseModel):
         """A copy with its inputs, and its window in samples, settled for recordings like these."""
         if self.window_s is not None:
             window = round(self.window_s * rate_hz)
-        elif self.window is not None:
-            window = self.window
         else:
-            share = min(typical_length // _WINDOWS_A_RECORDING, round(_LONGEST_CHOSEN_S * rate_hz))
-            if with_speed and (BY_SPEED - {"speed"}) & {*self.inputs, *self.inputs_with_speed}:
-                share = max(share, round(_USUAL_FOR_ORDERS_S * rate_hz))
-            window = scipy.fft.prev_fast_len(min(max(share, _SHORTEST_CHOSEN), typical_length), real=True)
+            window = self.window or self._usual_window(rate_hz, typical_length, with_speed)
         if window < SHORTEST_WINDOW:
             raise InputError(
                 f"A window would hold {window} samples at {rate_hz:g} Hz, and needs at least "
@@ -114,7 +120,7 @@ class FrontEnd(BaseModel):
         """Describe every usable window of a recording. Its conditions are those below `top_hz`."""
         if (length := self.window) is None:
             raise InputError("The window's length is not settled. Call `suited_to` first.")
-        if BY_SPEED.intersection(self.inputs) and not has_speed(recording):
+        if FOLLOWING_THE_WHEEL.intersection(self.inputs) and not has_speed(recording):
             raise InputError(
                 f"{recording.source or 'The recording'} has no speed, which these inputs need. "
                 "Give a speed column or --speed-kmh."
@@ -125,37 +131,54 @@ class FrontEnd(BaseModel):
         step = max(_SAMPLES_A_BATCH // (length * len(recording.channels)), 1)
         batches = []
         for first in range(0, len(starts), step):
-            windows, kept = cut_windows(recording, starts[first : first + step], length)
-            if len(kept):
-                batches.append(self._describe(windows, kept, top_hz))
+            windows = Windows.cut(recording, starts[first : first + step], length, self.diameter_mm)
+            if len(windows.starts):
+                batches.append(self._describe_batch(windows, top_hz))
             progress(min((first + step) / len(starts), 1.0))
         if not any(len(batch.starts) for batch in batches):
             raise InputError(
                 f"No window of {recording.source or 'the recording'} can be used: a channel is flat, "
                 "or the speed is unknown. Leave out the file or the channel, or give --speed-kmh."
             )
-        arrays = zip(*((batch.features, batch.conditions, batch.starts) for batch in batches), strict=True)
-        features, conditions, starts = map(np.concatenate, arrays)
-        return WindowFeatures(features, conditions, starts, batches[0].names, batches[0].kinds, notes)
+        return replace(
+            batches[0],
+            features=np.concatenate([batch.features for batch in batches]),
+            conditions=np.concatenate([batch.conditions for batch in batches]),
+            starts=np.concatenate([batch.starts for batch in batches]),
+            notes=(*recording.notes, *notes),
+        )
 
-    def _describe(self, windows: Windows, starts: Ints, top_hz: float) -> WindowFeatures:
-        conditions = window_conditions(windows, top_hz)
-        raw = windows
-        if self.denoise != "none" and not BY_SPEED.issuperset(self.inputs):
-            cleaned = dsp.denoise(
-                windows.samples,
-                modes=self.modes,
-                shrink=self.denoise,
-                wavelet=self.wavelet,
-                levels=self.levels,
-                max_iterations=self.vmd_iterations,
-            )
-            windows = replace(windows, samples=cleaned.astype(np.float32, copy=False))
-        parts = [INPUTS[name](raw if name in BY_SPEED else windows, self) for name in self.inputs]
+    def _usual_window(self, rate_hz: float, typical_length: int, with_speed: bool) -> int:
+        length = min(typical_length // _WINDOWS_A_RECORDING, round(_LONGEST_CHOSEN_S * rate_hz))
+        by_order = FOLLOWING_THE_WHEEL.intersection(self.inputs + self.inputs_with_speed) - {"speed"}
+        if with_speed and by_order:
+            length = max(length, round(_USUAL_FOR_ORDERS_S * rate_hz))
+        return scipy.fft.prev_fast_len(min(max(length, _SHORTEST_CHOSEN), typical_length), real=True)
+
+    def _describe_batch(self, windows: Windows, top_hz: float) -> WindowFeatures:
+        denoised = windows if self.denoise == "none" or self.follows_wheel_only else self._denoised(windows)
+        parts = [
+            INPUTS[name](windows if name in FOLLOWING_THE_WHEEL else denoised, self) for name in self.inputs
+        ]
         features = np.concatenate([part.values for part in parts], axis=-1).astype(np.float32)
         if not features.shape[-1]:
             raise InputError("The cross input needs two or more channels. Add a channel or another input.")
         known = np.isfinite(features).all(axis=(1, 2))
-        names = tuple(name for part in parts for name in part.names)
-        kinds = np.repeat(np.arange(len(parts)), [len(part.names) for part in parts])
-        return WindowFeatures(features[known], conditions[known], starts[known], names, kinds)
+        return WindowFeatures(
+            features[known],
+            windows.conditions(top_hz)[known],
+            windows.starts[known],
+            names=tuple(name for part in parts for name in part.names),
+            kinds=np.repeat(np.arange(len(parts)), [len(part.names) for part in parts]),
+        )
+
+    def _denoised(self, windows: Windows) -> Windows:
+        samples = dsp.denoise(
+            windows.samples,
+            modes=self.modes,
+            shrink="first" if self.denoise == "first" else "entropy",
+            wavelet=self.wavelet,
+            levels=self.levels,
+            max_iterations=self.vmd_iterations,
+        )
+        return replace(windows, samples=samples.astype(np.float32))

@@ -9,6 +9,7 @@ import numpy as np
 
 from axlebox import dsp
 from axlebox.arrays import Floats, Ints
+from axlebox.dsp.spectra import band_sums, decibels
 from axlebox.methods.features.order_lines import (
     CONTRAST_NAMES,
     ECHO_NAMES,
@@ -16,10 +17,9 @@ from axlebox.methods.features.order_lines import (
     N_ORDERS,
     line_contrasts,
     order_levels,
-    order_spectra,
     strongest_lines,
 )
-from axlebox.methods.features.windows import Windows, decibels
+from axlebox.methods.features.windows import Windows
 
 if TYPE_CHECKING:
     from axlebox.methods.features.front_end import FrontEnd
@@ -29,22 +29,22 @@ _STATISTICS_FRAME, _STATISTICS_FRAMES_APART = 200, 1024
 _TINY = 1e-30
 
 
-class Described(NamedTuple):
-    """`values` is (n_windows, n_channels, len(names))."""
+class Columns(NamedTuple):
+    """What an input gives. `values` is (n_windows, n_channels, len(names))."""
 
     values: Floats
     names: Sequence[str]
 
 
-def statistics(windows: Windows, settings: "FrontEnd") -> Described:
+def statistics(windows: Windows, settings: "FrontEnd") -> Columns:
     """The 27 statistics of Sui et al., Table 1, over the whole window."""
     values = dsp.window_statistics(
         windows.samples, rate_hz=windows.rate_hz, m=settings.entropy_m, r=settings.entropy_r
     )
-    return Described(values, dsp.STATISTIC_NAMES)
+    return Columns(values, dsp.STATISTIC_NAMES)
 
 
-def frame_statistics(windows: Windows, settings: "FrontEnd") -> Described:
+def frame_statistics(windows: Windows, settings: "FrontEnd") -> Columns:
     """The same statistics of 200-sample frames, on a signed log scale, averaged along the window."""
     length = windows.samples.shape[-1]
     frames = dsp.sliding_windows(
@@ -54,24 +54,24 @@ def frame_statistics(windows: Windows, settings: "FrontEnd") -> Described:
     values = np.zeros((*moving.shape, len(dsp.STATISTIC_NAMES)))
     values[moving] = statistics(replace(windows, samples=frames[moving]), settings).values
     mean = np.arcsinh(values).sum(axis=0) / np.maximum(moving.sum(axis=0), 1)[..., None]
-    return Described(mean, [f"frame_{name}" for name in dsp.STATISTIC_NAMES])
+    return Columns(mean, [f"frame_{name}" for name in dsp.STATISTIC_NAMES])
 
 
-def bands(windows: Windows, settings: "FrontEnd") -> Described:
+def bands(windows: Windows, settings: "FrontEnd") -> Columns:
     """Power [dB re 1 (m/s²)²] in bands that widen with frequency."""
     edges = _band_edges(windows.power.shape[-1], _SPECTRUM_BANDS)
-    return Described(decibels(_band_sums(windows.power, edges) / 2), _band_names("band", edges, windows))
+    return Columns(decibels(band_sums(windows.power, edges) / 2), _band_names("band", edges, windows))
 
 
-def envelope(windows: Windows, settings: "FrontEnd") -> Described:
+def envelope(windows: Windows, settings: "FrontEnd") -> Columns:
     """Power of the envelope's swings, in dB against the signal's power: repeated impacts show here."""
     swings = dsp.envelope_spectrum(windows.samples, rate_hz=windows.rate_hz).amplitude
     edges = _band_edges(swings.shape[-1] // 4, _ENVELOPE_BANDS)
-    share = _band_sums(swings[..., : edges[-1]] ** 2, edges) / (windows.power.sum(axis=-1)[..., None] + _TINY)
-    return Described(decibels(share), _band_names("envelope", edges, windows))
+    share = band_sums(swings[..., : edges[-1]] ** 2, edges) / (windows.power.sum(axis=-1)[..., None] + _TINY)
+    return Columns(decibels(share), _band_names("envelope", edges, windows))
 
 
-def cross(windows: Windows, settings: "FrontEnd") -> Described:
+def cross(windows: Windows, settings: "FrontEnd") -> Columns:
     """How each channel follows each other one, band by band, with its sign.
 
     The coherency of a pair is complex: the earlier channel gets the part in phase, the later the rest.
@@ -79,54 +79,50 @@ def cross(windows: Windows, settings: "FrontEnd") -> Described:
     spectrum = windows.spectrum
     n_windows, n_channels, n_lines = spectrum.shape
     edges = _band_edges(n_lines, _CROSS_BANDS)
-    size = np.sqrt(_band_sums(windows.power, edges)) + np.sqrt(_TINY)
+    size = np.sqrt(band_sums(windows.power, edges)) + np.sqrt(_TINY)
     values = np.empty((n_windows, n_channels, n_channels - 1, len(edges) - 1), dtype=np.float32)
     for earlier, later in zip(*np.triu_indices(n_channels, 1), strict=True):
-        product = _band_sums(spectrum[:, earlier] * spectrum[:, later].conj(), edges)
+        product = band_sums(spectrum[:, earlier] * spectrum[:, later].conj(), edges)
         coherency = product / (size[:, earlier] * size[:, later])
         values[:, earlier, later - 1], values[:, later, earlier] = coherency.real, coherency.imag
     names = [name for other in range(1, n_channels) for name in _band_names(f"cross{other}", edges, windows)]
-    return Described(values.reshape(n_windows, n_channels, len(names)), names)
+    return Columns(values.reshape(n_windows, n_channels, len(names)), names)
 
 
-def orders(windows: Windows, settings: "FrontEnd") -> Described:
+def orders(windows: Windows, settings: "FrontEnd") -> Columns:
     """The box's displacement [dB re 1 µm] in each order of the wheel's rotation."""
-    return Described(
-        order_levels(order_spectra(windows, settings.diameter_mm)),
-        [f"order_{order}" for order in range(1, N_ORDERS + 1)],
-    )
+    return Columns(order_levels(windows), [f"order_{order}" for order in range(1, N_ORDERS + 1)])
 
 
-def lines(windows: Windows, settings: "FrontEnd") -> Described:
+def lines(windows: Windows, settings: "FrontEnd") -> Columns:
     """The clearest line of the order spectrum, whatever its order, with the track's response about it."""
-    values = strongest_lines(windows, order_spectra(windows, settings.diameter_mm))
     echoes = [f"line_in_other{n}_{name}" for n in range(1, len(windows.channels)) for name in ECHO_NAMES]
-    return Described(values, [*LINE_NAMES, *echoes])
+    return Columns(strongest_lines(windows), [*LINE_NAMES, *echoes])
 
 
-def contrast(windows: Windows, settings: "FrontEnd") -> Described:
+def contrast(windows: Windows, settings: "FrontEnd") -> Columns:
     """The line of the order spectrum by which a channel most exceeds the others."""
-    return Described(line_contrasts(windows, order_spectra(windows, settings.diameter_mm)), CONTRAST_NAMES)
+    return Columns(line_contrasts(windows), CONTRAST_NAMES)
 
 
-def waveform(windows: Windows, settings: "FrontEnd") -> Described:
+def waveform(windows: Windows, settings: "FrontEnd") -> Columns:
     """The samples themselves."""
-    return Described(windows.samples, [f"sample_{index}" for index in range(windows.samples.shape[-1])])
+    return Columns(windows.samples, [f"sample_{index}" for index in range(windows.samples.shape[-1])])
 
 
-def rms(windows: Windows, settings: "FrontEnd") -> Described:
+def rms(windows: Windows, settings: "FrontEnd") -> Columns:
     """The level alone [dB re 1 m/s²]."""
-    return Described(decibels(np.mean(windows.samples**2, axis=-1, keepdims=True)), ["rms_db"])
+    return Columns(decibels(np.mean(windows.samples**2, axis=-1, keepdims=True)), ["rms_db"])
 
 
-def speed(windows: Windows, settings: "FrontEnd") -> Described:
+def speed(windows: Windows, settings: "FrontEnd") -> Columns:
     """The logarithm of the speed [m/s], beside each channel."""
     mean = windows.speeds.mean(axis=-1)
     shape = (*windows.samples.shape[:2], 1)
-    return Described(np.broadcast_to(np.log(mean)[:, None, None], shape), ["log_speed"])
+    return Columns(np.broadcast_to(np.log(mean)[:, None, None], shape), ["log_speed"])
 
 
-INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Described]] = {
+INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Columns]] = {
     "statistics": statistics,
     "frame-statistics": frame_statistics,
     "bands": bands,
@@ -139,18 +135,14 @@ INPUTS: dict[str, Callable[[Windows, "FrontEnd"], Described]] = {
     "rms": rms,
     "speed": speed,
 }
-BY_SPEED = frozenset({"orders", "lines", "contrast", "speed"})
-"""The inputs that follow the wheel: they skip the denoiser, which shrinks lines, and suit faster loggers."""
+FOLLOWING_THE_WHEEL = frozenset({"orders", "lines", "contrast", "speed"})
+"""These need a speed. They skip the denoiser, which shrinks lines, and suit faster loggers."""
 
 
 @lru_cache
 def _band_edges(n_lines: int, n_bands: int) -> Ints:
     """Narrow enough low down for hunting and the first orders, and still fine among the resonances."""
     return np.unique(np.ceil(n_lines * np.linspace(0, 1, n_bands + 1) ** 2.5).astype(int))
-
-
-def _band_sums(values: np.ndarray, edges: Ints) -> np.ndarray:
-    return np.add.reduceat(values, edges[:-1], axis=-1)
 
 
 def _band_names(kind: str, edges: Ints, windows: Windows) -> list[str]:

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.fft
 
 from axlebox import dsp, io
-from axlebox.arrays import Complexes, Floats, Ints
+from axlebox.arrays import Complexes, Floats, Ints, true_runs
+from axlebox.dsp.spectra import power
 from axlebox.errors import InputError
+from axlebox.methods.features.order_spectra import OrderSpectra
 from axlebox.recording import KMH, Channel, Recording
 
 STANDSTILL = 1 * KMH
-_TAPERED_SHARE = 0.125
+_TAPERED_SHARE = 0.125  # Of a window, at each end.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,10 @@ class Windows:
         Less their mean.
     speeds : (n_windows, length) [m/s]
         NaN where unknown.
+    starts : (n_windows,)
+        First sample of each window.
+    diameter_mm : float
+        The nominal wheel's.
     """
 
     TAPERED_POWER: ClassVar[float] = 1 - 1.25 * _TAPERED_SHARE
@@ -35,6 +41,23 @@ class Windows:
     rate_hz: float
     channels: tuple[Channel, ...]
     speeds: Floats
+    starts: Ints
+    diameter_mm: float
+
+    @classmethod
+    def cut(cls, recording: Recording, starts: Ints, length: int, diameter_mm: float) -> Self:
+        """Those of the windows at `starts` in which every channel moves."""
+        samples = dsp.sliding_windows(recording.samples, length=length, hop=1)[starts]
+        moving = ~dsp.is_flat(samples).any(axis=1)
+        if not moving.all():
+            samples, starts = samples[moving], starts[moving]
+        samples -= samples.mean(axis=-1, keepdims=True)
+        speeds = np.broadcast_to(np.nan, (len(starts), length))
+        if recording.speed is not None:
+            speeds = np.abs(dsp.sliding_windows(recording.speed, length=length, hop=1)[starts])
+        return cls(
+            samples.astype(np.float32), recording.rate_hz, recording.channels, speeds, starts, diameter_mm
+        )
 
     @cached_property
     def spectrum(self) -> Complexes:
@@ -46,11 +69,26 @@ class Windows:
 
     @cached_property
     def power(self) -> Floats:
-        return self.spectrum.real**2 + self.spectrum.imag**2
+        return power(self.spectrum)
+
+    @cached_property
+    def order_spectra(self) -> OrderSpectra:
+        return OrderSpectra.of(self.samples, self.speeds, self.rate_hz, self.diameter_mm)
 
     @property
     def line_spacing_hz(self) -> float:
         return self.rate_hz / self.samples.shape[-1]
+
+    def conditions(self, top_hz: float) -> Floats:
+        """(n_windows, 2 n_channels + 1): each channel's RMS [m/s²], its mean frequency [Hz], then speed [m/s].
+
+        Only the lines up to `top_hz` count.
+        """
+        lines = self.power[..., : int(min(top_hz, self.rate_hz) / self.line_spacing_hz + 1)]
+        total = lines.sum(axis=-1)
+        lines_hz = np.arange(1, lines.shape[-1] + 1, dtype=lines.dtype) * self.line_spacing_hz
+        pitch = lines @ lines_hz / np.maximum(total, np.finfo(lines.dtype).tiny)
+        return np.column_stack([np.sqrt(total / (2 * self.TAPERED_POWER)), pitch, self.speeds.mean(axis=-1)])
 
 
 def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str, ...]]:
@@ -69,7 +107,7 @@ def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str
     if recording.speed is not None and (standing := np.abs(recording.speed) < STANDSTILL).any():
         usable &= ~standing
         left_out["speed", "standstill"] = f"{standing.sum() / recording.rate_hz:.3g} s of standstill"
-    stretches = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
+    stretches = true_runs(usable)
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= length]
     if not len(stretches):
         raise InputError(
@@ -80,22 +118,5 @@ def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str
     return stretches, tuple(f"Left out: {reason}." for reason in left_out.values())
 
 
-def cut_windows(recording: Recording, starts: Ints, length: int) -> tuple[Windows, Ints]:
-    """The windows at `starts` in which every channel moves, and their starts."""
-    samples = dsp.sliding_windows(recording.samples, length=length, hop=1)[starts]
-    moving = ~dsp.is_flat(samples).any(axis=1)
-    if not moving.all():
-        samples, starts = samples[moving], starts[moving]
-    samples -= samples.mean(axis=-1, keepdims=True)
-    speeds = np.broadcast_to(np.nan, (len(starts), length))
-    if recording.speed is not None:
-        speeds = np.abs(dsp.sliding_windows(recording.speed, length=length, hop=1)[starts])
-    return Windows(samples.astype(np.float32), recording.rate_hz, recording.channels, speeds), starts
-
-
 def has_speed(recording: Recording) -> bool:
     return recording.speed is not None and bool(np.isfinite(recording.speed).any())
-
-
-def decibels(power: Floats | float) -> Floats:
-    return 10 * np.log10(np.add(power, 1e-30))

@@ -7,18 +7,19 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, ValidationError, field_validator
-from scipy.special import log_softmax
+from pydantic import Field, ValidationError
 from sklearn.exceptions import ConvergenceWarning
 
 from axlebox.arrays import Bools, Ints
 from axlebox.errors import InputError, invalid_fields
 from axlebox.learn import ReliefF
 from axlebox.learn.layers import Layer, Pick, Scale, run_layers
+from axlebox.learn.sharpness import best_sharpness
 from axlebox.methods.data.dataset import Dataset
 from axlebox.methods.data.splits import fewest_groups, group_folds
 from axlebox.methods.features.front_end import FrontEnd
 from axlebox.methods.fitting.screening import screen_columns
+from axlebox.methods.fitting.settings import Candidates, from_text
 from axlebox.methods.fitting.training_rows import TrainingRows
 from axlebox.methods.models.classifier import Classifier
 from axlebox.methods.models.training_range import TrainingRange
@@ -31,10 +32,10 @@ _GROUPS_TO_SCREEN = 24  # With fewer, the choice would follow their quirks.
 class Method(FrontEnd):
     """Subclasses add their settings as fields, and write `fit_layers`.
 
-    `CANDIDATES` are the changes that tuning tries. Every method has four, so that none is favoured.
+    `CANDIDATES` are the changes that tuning tries. Ours each have four, so that none is favoured.
     """
 
-    CANDIDATES: ClassVar[tuple[dict[str, Any], ...]]
+    CANDIDATES: ClassVar[Candidates] = ({},)
 
     max_windows: int = Field(3000, ge=10, le=20_000, description="Most windows to learn from.")
     screen: bool = Field(True, description="Given 24 groups or more, drop inputs that only distract.")
@@ -43,22 +44,6 @@ class Method(FrontEnd):
     )
     calibrate: bool = Field(True, description="Fit the probabilities to groups held out of training.")
     tune: bool = Field(False, description="Try four candidates on groups held out of the training data.")
-
-    @field_validator(
-        "inputs",
-        "inputs_with_speed",
-        "layers",
-        "filters",
-        "widths",
-        "kernel_weights",
-        mode="before",
-        check_fields=False,
-    )
-    @classmethod
-    def _lists_as_typed(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return [item.strip() for item in value.split(",") if item.strip()]
-        return [value] if isinstance(value, int | float) else value
 
     @abstractmethod
     def fit_layers(self, training: TrainingRows) -> list[Layer]:
@@ -70,9 +55,8 @@ class Method(FrontEnd):
         fields = type(self).model_fields
         if unknown := sorted(changes.keys() - fields.keys()):
             raise InputError(f"This method has no setting {unknown[0]!r}. It has {', '.join(fields)}.")
-        for name, value in changes.items():
-            if isinstance(value, str) and value.lower() == "none" and fields[name].default is None:
-                changes[name] = None
+        changes = {name: from_text(value, fields[name]) for name, value in changes.items()}
+        # A setting replaces the others that say the same thing.
         if changes.keys() & {"window", "window_s"}:
             changes = {"window": None, "window_s": None, **changes}
         if "inputs" in changes:
@@ -85,21 +69,16 @@ class Method(FrontEnd):
     def fit(self, dataset: Dataset, seed: int = 0) -> Classifier:
         """Fit scaling, selection, tuning and weights to these windows alone."""
         chosen = self.tuned(dataset, seed) if self.tune else self
-        logger = logging.getLogger("axlebox")
         # One sensor's network may well learn nothing, so the whole chain is checked instead.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             layers = chosen._chain(dataset, seed)
             if self.calibrate and fewest_groups(dataset) > 1:
                 layers.append(Scale(np.zeros(1), np.array([1 / chosen._sharpness(dataset, seed)])))
             elif self.calibrate:
-                logger.warning("The probabilities are not calibrated: that needs each label in two groups.")
-        answers = np.unique(run_layers(layers, dataset.thinned(_CHECKED_WINDOWS).rows).argmax(axis=1))
-        if len(answers) == 1:
-            logger.warning(
-                "The classifier learnt nothing: it answers %s for all its training windows. Try other inputs or "
-                "more epochs.",
-                dataset.label_names[answers[0]],
-            )
+                logging.getLogger("axlebox").warning(
+                    "The probabilities are not calibrated: that needs each label in two groups."
+                )
+        _warn_if_nothing_learnt(layers, dataset)
         return Classifier(tuple(layers), TrainingRange.spanning(dataset.conditions, dataset.rows))
 
     def tuned(self, dataset: Dataset, seed: int = 0, *, held_out: list[Bools] | None = None) -> Self:
@@ -124,29 +103,42 @@ class Method(FrontEnd):
     def _chain(self, dataset: Dataset, seed: int) -> list[Layer]:
         dataset = dataset.thinned(self.max_windows)
         training = TrainingRows.of(dataset, seed)
-        columns: Ints = np.arange(training.rows.shape[1])
-        if self.screen and len(np.unique(dataset.groups)) >= _GROUPS_TO_SCREEN and fewest_groups(dataset) > 1:
-            blocks = np.resize(dataset.kinds, len(columns)) + training.sensors * (dataset.kinds.max() + 1)
-            folds = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)
-            columns = screen_columns(training.rows, training.labels, blocks, folds)
+        columns = self._screened_columns(dataset, training, seed)
         if self.select is not None and self.select < len(columns):
             columns = columns[
                 ReliefF(self.select).fit(training.rows[:, columns], training.labels).get_support()
             ]
         return [Pick(columns), *self.fit_layers(training.with_columns(columns))]
 
+    def _screened_columns(self, dataset: Dataset, training: TrainingRows, seed: int) -> Ints:
+        n_columns = training.rows.shape[1]
+        if (
+            not self.screen
+            or len(np.unique(dataset.groups)) < _GROUPS_TO_SCREEN
+            or fewest_groups(dataset) < 2
+        ):
+            return np.arange(n_columns)
+        # A number for each input of each sensor.
+        blocks = np.resize(dataset.kinds, n_columns) + training.sensors * (dataset.kinds.max() + 1)
+        folds = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)
+        return screen_columns(training.rows, training.labels, blocks, folds)
+
     def _sharpness(self, dataset: Dataset, seed: int) -> float:
         """The factor on the log-odds that makes the labels of unseen groups likeliest.
 
         The whole chain is fitted again without those groups, since codes tuned on a label flatter it.
-        As in Platt's method, a few windows all right are not taken for certainty.
         """
         test = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)[0]
         held_out = dataset.subset(test).thinned(self.max_windows)
         scores = run_layers(self._chain(dataset.subset(~test), seed), held_out.rows)
-        n_windows, n_labels = scores.shape
-        doubt = 1 / (n_windows / n_labels + 2)
-        wanted = np.where(held_out.labels[:, None] == np.arange(n_labels), 1 - doubt, doubt / (n_labels - 1))
-        factors = np.geomspace(0.01, 10, 37)
-        likelihoods = (wanted * log_softmax(factors[:, None, None] * scores, axis=-1)).sum(axis=(1, 2))
-        return float(factors[likelihoods.argmax()])
+        return best_sharpness([(scores, held_out.labels)])
+
+
+def _warn_if_nothing_learnt(layers: list[Layer], dataset: Dataset) -> None:
+    answers = np.unique(run_layers(layers, dataset.thinned(_CHECKED_WINDOWS).rows).argmax(axis=1))
+    if len(answers) == 1:
+        logging.getLogger("axlebox").warning(
+            "The classifier learnt nothing: it answers %s for all its training windows. Try other inputs or "
+            "more epochs.",
+            dataset.label_names[answers[0]],
+        )

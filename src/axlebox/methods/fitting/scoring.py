@@ -47,6 +47,11 @@ class Score:
         return float(np.mean(self.predicted == self.labels))
 
     @property
+    def chance(self) -> float:
+        """The accuracy of always answering the commonest label."""
+        return np.bincount(self.labels).max() / len(self.labels)
+
+    @property
     def accuracy_interval(self) -> tuple[float, float]:
         """Recordings of one label in one group tend to be right or wrong together, so they count as one."""
         trials = np.unique([self.dataset.groups, self.dataset.labels], axis=1).shape[1]
@@ -89,7 +94,7 @@ class Score:
 def cross_validate(
     method: Method, dataset: Dataset, folds: Sequence[Bools], seed: int = 0, progress: Progress = silent
 ) -> Score:
-    """Fit afresh for each fold, and judge the windows that it holds out."""
+    """Fit afresh for each fold, and classify the windows that it holds out."""
     probabilities = np.empty((len(dataset), len(dataset.label_names)))
     inside = np.empty(len(dataset), dtype=bool)
     for done, test in enumerate(folds, start=1):

@@ -1,20 +1,40 @@
-"""Groups of settings that several methods share."""
+"""Groups of settings that several methods share, and the estimators that they set up."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, get_args, get_origin
 
+import numpy as np
 from pydantic import BaseModel, Field
+from pydantic.fields import FieldInfo
+
+from axlebox.arrays import Bools
+from axlebox.learn import MultipleKernelSVC, StackedSparseAutoencoder
+from axlebox.methods.fitting.training_rows import TrainingRows
 
 Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=1024)], ...], Field(min_length=1, max_length=8)]
 Epochs = Annotated[int, Field(ge=0, le=100_000)]
 
+Candidates = tuple[dict[str, Any], ...]
+DESCENT_CANDIDATES: Candidates = ({}, {"epochs": 200}, {"weight_decay": 3e-3}, {"learning_rate": 0.03})
+MARGIN_CANDIDATES: Candidates = ({}, {"penalty": 0.3}, {"widths": (0.4,)}, {"widths": (0.4,), "penalty": 30})
+
 
 class Descent(BaseModel):
+    """Of every network, under the estimators' own names."""
+
     epochs: Epochs = Field(100, description="Passes of supervised training.")
+    patience: int | None = Field(
+        None, ge=1, description="Stop after this many passes with no gain on held-out groups. Unset, never."
+    )
     optimizer: Literal["adam", "sgd"] = Field("adam", description="adam, or sgd with momentum.")
     learning_rate: float = Field(0.01, gt=0, description="Size of a training step.")
     momentum: float = Field(0.9, ge=0, lt=1, description="Share of the last step that carries over.")
     batch_size: int = Field(32, ge=1, le=100_000, description="Windows in a training step.")
     weight_decay: float = Field(1e-4, ge=0, description="Penalty on the squared weights.")
+
+    def watched(self, training: TrainingRows) -> Bools:
+        """The rows that early stopping holds out, if it is on."""
+        return training.held_out() if self.patience else np.zeros(len(training.labels), bool)
 
 
 class Autoencoding(Descent):
@@ -23,8 +43,14 @@ class Autoencoding(Descent):
     sparsity: float = Field(0.03, gt=0, lt=1, description="Mean activation that pre-training aims for.")
     sparsity_weight: float = Field(0.1, ge=0, description="Weight of that aim.")
 
+    def fit_autoencoder(self, training: TrainingRows) -> StackedSparseAutoencoder:
+        network = StackedSparseAutoencoder(**options_of(self, Autoencoding), random_state=training.seed)
+        return network.fit(training.rows, training.labels, training.unlabelled, self.watched(training))
+
 
 class Margin(BaseModel):
+    """Of the support vector machine."""
+
     penalty: float = Field(1.0, gt=0, le=1e6, description="The support vector machine's C.")
     sigma: float | None = Field(None, gt=0, description="Kernel width. Unset, the median distance.")
     widths: tuple[float, ...] = Field((1.0,), max_length=8, description="One kernel for each multiple of it.")
@@ -33,20 +59,35 @@ class Margin(BaseModel):
         None, description="Fixed weights. Unset, they are learnt."
     )
 
-    def machine_options(self, n_blocks: int, *, several_kernels: bool) -> dict[str, Any]:
-        """With one sensor and one width there would be no kernels to weigh, so two more widths are added."""
-        alone = several_kernels and n_blocks == len(self.widths) == 1 and self.kernel_weights is None
-        widths = tuple(self.widths[0] * factor for factor in (0.5, 1, 2)) if alone else self.widths
-        return {
-            "calibration_folds": 0,  # `Method.fit` calibrates the whole chain.
-            "C": self.penalty,
-            "sigma": self.sigma,
-            "widths": widths,
-            "p": self.p,
-            "kernel_weights": self.kernel_weights,
-        }
+    def machine(self, blocks: Sequence[int] | None, seed: int) -> MultipleKernelSVC:
+        """With a kernel for each of these `blocks` of columns, or without any, one for all columns."""
+        widths = self.widths
+        if blocks is not None and len(blocks) == len(widths) == 1 and self.kernel_weights is None:
+            # One sensor and one width would leave no kernels to weigh.
+            widths = tuple(widths[0] * factor for factor in (0.5, 1, 2))
+        return MultipleKernelSVC(
+            blocks,
+            widths=widths,
+            sigma=self.sigma,
+            C=self.penalty,
+            p=self.p,
+            kernel_weights=self.kernel_weights,
+            calibration_folds=0,  # `Method.fit` calibrates the whole chain.
+            random_state=seed,
+        )
 
 
 def options_of(settings: BaseModel, kind: type[BaseModel]) -> dict[str, Any]:
     """The settings that `kind` declares, as an estimator's keywords."""
     return {name: getattr(settings, name) for name in kind.model_fields}
+
+
+def from_text(value: Any, field: FieldInfo) -> Any:
+    """What `none` or `16,8` means when typed for this setting. Pydantic reads all else itself."""
+    if isinstance(value, str) and value.lower() == "none" and field.default is None:
+        return None
+    if tuple not in map(get_origin, (field.annotation, *get_args(field.annotation))):
+        return value
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return [value] if isinstance(value, int | float) else value

@@ -1,18 +1,22 @@
-"""A fitted method, and how its windows add up to one verdict on a recording."""
+"""A fitted method, and how its windows add up to one label for a recording."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from axlebox.arrays import Bools, Floats
 from axlebox.learn.layers import Layer, run_layers
+from axlebox.methods.features.front_end import WindowFeatures
 from axlebox.methods.models.training_range import TrainingRange
 
 _LEAST_PROBABILITY = 1e-4  # No one window can veto a label that all the others give.
 
 
-class Verdict(NamedTuple):
+class Pooled(NamedTuple):
+    """Each label's probability for a whole recording."""
+
     probabilities: Floats
     in_range: bool
     windows_used: int
@@ -25,13 +29,19 @@ class Classifier:
     layers: tuple[Layer, ...]
     training_range: TrainingRange
 
+    def takes(self, described: WindowFeatures) -> bool:
+        """Whether these windows have as many features and conditions as those it learnt from."""
+        known = self.training_range
+        given = described.features[0].size, described.conditions[0].size
+        return given == (known.features.shape[1], known.conditions.shape[1])
+
     def classify(self, features: Floats, conditions: Floats) -> tuple[Floats, Bools]:
         """Each window's probabilities (n_windows, n_labels), and whether it is in the training range."""
         rows = features.reshape(len(features), -1)
-        return _softmax(run_layers(self.layers, rows)), self.training_range.holds(conditions, rows)
+        return softmax(run_layers(self.layers, rows), axis=1), self.training_range.holds(conditions, rows)
 
 
-def pool(probabilities: Floats, inside: Bools) -> Verdict:
+def pool(probabilities: Floats, inside: Bools) -> Pooled:
     """Join the windows of one recording, leaving out any minority beyond the training range.
 
     They share a wheel and a track, so their log-odds are averaged, not added: a longer recording steadies
@@ -39,9 +49,4 @@ def pool(probabilities: Floats, inside: Bools) -> Verdict:
     """
     in_range = bool(inside.mean() >= 0.5)
     used = probabilities[inside] if in_range else probabilities
-    return Verdict(_softmax(np.log(np.maximum(used, _LEAST_PROBABILITY)).mean(axis=0)), in_range, len(used))
-
-
-def _softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    return Pooled(softmax(np.log(np.maximum(used, _LEAST_PROBABILITY)).mean(axis=0)), in_range, len(used))

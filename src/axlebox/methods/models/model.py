@@ -1,59 +1,29 @@
-"""A trained classifier with all that it must remember, and its file."""
+"""A trained classifier with all that it must remember: applying it, saving it and loading it."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+from pydantic import BaseModel
 
 from axlebox import io
 from axlebox.errors import InputError
 from axlebox.learn.layers import LAYERS
-from axlebox.methods.data.recordings import same_rate
-from axlebox.methods.features.front_end import FrontEnd
-from axlebox.methods.features.inputs import BY_SPEED
+from axlebox.methods.data.recordings import as_recording
+from axlebox.methods.features.front_end import WindowFeatures
+from axlebox.methods.models import model_file
+from axlebox.methods.models.card import ModelCard
 from axlebox.methods.models.classifier import Classifier, pool
-from axlebox.methods.models.model_file import damaged_model, read_model_file, write_model_file
 from axlebox.methods.models.placement import Placement
 from axlebox.methods.models.training_range import TrainingRange
 from axlebox.methods.results import Prediction
 from axlebox.progress import Progress, silent
-from axlebox.recording import Origin, Recording
+from axlebox.recording import Recording
 
 KIND = "classifier"
 
 SHIPPED_FOLDER = Path(__file__).parents[1] / "shipped"
-
-
-class ModelCard(BaseModel):
-    """What a model is, what it learnt from and what it takes.
-
-    `wheel` is the one that the labels describe, where the channels are of both sides. `settings` are a
-    record only.
-    """
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    method: str
-    preset: str
-    settings: dict[str, Any]
-    seed: int
-    labels: tuple[str, ...] = Field(min_length=2)
-    sound_labels: tuple[str, ...]
-    trained_on: Origin
-    recordings: int
-    channels: tuple[str, ...] = Field(min_length=1)
-    wheel: str | None
-    rate_hz: PositiveFloat
-    setup: io.Setup
-    front_end: FrontEnd
-
-    @property
-    def window_s(self) -> float:
-        return (self.front_end.window or 0) / self.rate_hz
 
 
 class _Description(BaseModel):
@@ -63,13 +33,32 @@ class _Description(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Made by `train` or `load_model`."""
+    """A trained method, as `train` and `load_model` give it.
+
+    Attributes
+    ----------
+    card : ModelCard
+        Its method, settings and labels, the origin of its training data, and the channels and rate it takes.
+    classifier : Classifier
+        Its fitted layers and its training range.
+
+    Examples
+    --------
+    >>> card = load_model("out-of-round").card
+    >>> card.channels, card.rate_hz, card.window_s
+    (('1L_z', '1R_z'), 2000.0, 8.0)
+    """
 
     card: ModelCard
     classifier: Classifier
 
     def predict(
-        self, source: Recording | str | Path, *, wheel: str | None = None, progress: Progress = silent
+        self,
+        source: Recording | str | Path,
+        *,
+        wheel: str | None = None,
+        setup: io.Setup | None = None,
+        progress: Progress = silent,
     ) -> Prediction:
         """Label one recording.
 
@@ -79,56 +68,24 @@ class Model:
             A path is read as the training files were.
         wheel : such as "2R", optional
             Apply a model that learnt from one wheel's or one wheelset's sensors to another's.
+        setup : optional
+            What to do otherwise in reading a path.
 
         Raises
         ------
         InputError
             If a channel is missing, the rate differs, or no whole undamaged window exists.
         """
-        card = self.card
-        recording = source if isinstance(source, Recording) else io.read(source, card.setup)
-        name = recording.source or "The recording"
+        recording = as_recording(source, self.card.setup_for(wheel, setup))
         if wheel is not None:
-            recording = Placement.of(card.channels, card.wheel).as_trained(recording, wheel)
-        if missing := [channel for channel in card.channels if channel not in recording.names]:
-            raise InputError(
-                f"{name} has no channel {', '.join(missing)}, which the model needs; it has "
-                f"{', '.join(recording.names)}. Name them with --channel PATTERN=NAME, or give --wheel."
-            )
-        front_end = card.front_end
-        if recording.rate_hz > card.rate_hz and BY_SPEED.issuperset(front_end.inputs):
-            front_end = front_end.model_copy(update={"window": round(card.window_s * recording.rate_hz)})
-        elif not same_rate(recording.rate_hz, card.rate_hz):
-            raise InputError(
-                f"{name} is sampled at {recording.rate_hz:g} Hz, but the model at {card.rate_hz:g} Hz. "
-                "Record at that rate, or train a model at this one."
-            )
-        rows = front_end.describe(recording.pick(*card.channels), progress, top_hz=card.rate_hz / 2)
-        span = self.classifier.training_range
-        if (rows.features[0].size, rows.conditions[0].size) != (
-            span.features.shape[1],
-            span.conditions.shape[1],
-        ):
-            raise damaged_model("The model", "its inputs do not fit its layers")
-        by_window, inside = self.classifier.classify(rows.features, rows.conditions)
-        verdict = pool(by_window, inside)
-        notes = [*recording.notes, *rows.notes]
-        if not verdict.in_range:
-            notes += span.departures(rows.conditions[~inside], card.channels)
-        elif not inside.all():
-            notes.append(f"Left out: {np.sum(~inside)} of {len(inside)} windows beyond the training range.")
-        label = card.labels[verdict.probabilities.argmax()]
-        return Prediction(
-            file=recording.source,
-            label=label,
-            probability=verdict.probabilities.max(),
-            in_range=verdict.in_range,
-            is_fault=label not in card.sound_labels if card.sound_labels else None,
-            trained_on=card.trained_on,
-            probabilities=dict(zip(card.labels, verdict.probabilities.tolist(), strict=True)),
-            windows=verdict.windows_used,
-            notes=tuple(notes),
+            recording = self._placement().as_trained(recording, wheel)
+        front_end = self.card.front_end_for(recording)
+        described = front_end.describe(
+            recording.pick(*self.card.channels), progress, top_hz=self.card.rate_hz / 2
         )
+        if not self.classifier.takes(described):
+            raise model_file.damaged_model("The model", "its inputs do not fit its layers")
+        return self._prediction(recording.source, described)
 
     def predict_wheels(self, recording: Recording) -> dict[str, Prediction]:
         """Label every wheel that has the sensors which the model needs.
@@ -136,49 +93,74 @@ class Model:
         A wheel whose signals cannot be used is left out with a warning. A model of a whole wheelset says the
         same of both its wheels.
         """
-        return dict(self._wheel_predictions(recording))
-
-    def _wheel_predictions(self, recording: Recording) -> Iterator[tuple[str, Prediction]]:
-        for wheels in Placement.of(self.card.channels, self.card.wheel).fitting_wheels(recording):
+        predictions: dict[str, Prediction] = {}
+        for wheels in self._placement().fitting_wheels(recording):
             try:
-                prediction = self.predict(recording, wheel=wheels[0])
+                predictions |= dict.fromkeys(wheels, self.predict(recording, wheel=wheels[0]))
             except InputError as error:
                 logging.getLogger("axlebox").warning("The model has no opinion on %s. %s", wheels[0], error)
-            else:
-                yield from ((wheel, prediction) for wheel in wheels)
+        return predictions
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, atomically."""
         layers = self.classifier.layers
-        parts: dict[str, Any] = {"range": self.classifier.training_range}
-        parts |= {str(index): layer for index, layer in enumerate(layers)}
-        arrays = {
-            f"{key}.{field.name}": getattr(part, field.name)
-            for key, part in parts.items()
-            for field in fields(part)
-        }
         description = _Description(card=self.card, layers=tuple(type(layer).__name__ for layer in layers))
-        write_model_file(path, kind=KIND, description=description.model_dump_json(), arrays=arrays)
+        parts = {str(index): layer for index, layer in enumerate(layers)}
+        arrays = model_file.arrays_of({"range": self.classifier.training_range, **parts})
+        model_file.write_model_file(path, kind=KIND, description=description.model_dump_json(), arrays=arrays)
+
+    def _placement(self) -> Placement:
+        return Placement.of(self.card.channels, self.card.wheel)
+
+    def _prediction(self, file: str, described: WindowFeatures) -> Prediction:
+        card = self.card
+        by_window, inside = self.classifier.classify(described.features, described.conditions)
+        pooled = pool(by_window, inside)
+        notes = list(described.notes)
+        if not pooled.in_range:
+            notes += self.classifier.training_range.departures(described.conditions[~inside], card.channels)
+        elif not inside.all():
+            notes.append(f"Left out: {np.sum(~inside)} of {len(inside)} windows beyond the training range.")
+        label = card.labels[pooled.probabilities.argmax()]
+        return Prediction(
+            file=file,
+            label=label,
+            probability=pooled.probabilities.max(),
+            in_range=pooled.in_range,
+            is_fault=label not in card.sound_labels if card.sound_labels and pooled.in_range else None,
+            trained_on=card.trained_on,
+            probabilities=dict(zip(card.labels, pooled.probabilities.tolist(), strict=True)),
+            windows=pooled.windows_used,
+            notes=tuple(notes),
+        )
 
 
 def load_model(model: str | Path) -> Model:
-    """Load a model file, or by its name a model shipped with Axlebox. Loading runs no code from the file."""
+    """Open a classifier. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    model
+        A file from `Model.save`, or the name of a model shipped with Axlebox.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, of another kind or of a newer format.
+
+    Examples
+    --------
+    >>> load_model("out-of-round").card.labels
+    ('incipient', 'normal', 'serious')
+    """
     shipped = {path.stem: path for path in SHIPPED_FOLDER.glob("*.safetensors")}
     path = model if Path(model).is_file() else shipped.get(str(model), model)
-    text, arrays = read_model_file(path, kind=KIND)
-
-    def rebuilt(kind: Any, key: object) -> Any:
-        return kind(*(arrays[f"{key}.{field.name}"] for field in fields(kind)))
-
-    try:
-        description = _Description.model_validate_json(text)
-        layers = tuple(rebuilt(LAYERS[name], index) for index, name in enumerate(description.layers))
-        loaded = Model(description.card, Classifier(layers, rebuilt(TrainingRange, "range")))
-        span = loaded.classifier.training_range
-        with np.errstate(all="ignore"):
-            trial, _ = loaded.classifier.classify(span.features, span.conditions)
-    except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise damaged_model(model, "its parts do not fit together") from error
-    if trial.shape != (2, len(loaded.card.labels)) or not np.isfinite(trial).all():
-        raise damaged_model(model, "it gives no probability for each label")
-    return loaded
+    with model_file.opened_model(path, kind=KIND) as stored:
+        description = _Description.model_validate_json(stored.description)
+        layers = tuple(stored.part(str(index), LAYERS[name]) for index, name in enumerate(description.layers))
+        extremes = stored.part("range", TrainingRange)
+        classifier = Classifier(layers, extremes)
+        trial, _ = classifier.classify(extremes.features, extremes.conditions)
+        if trial.shape != (2, len(description.card.labels)) or not np.isfinite(trial).all():
+            raise ValueError
+    return Model(description.card, classifier)

@@ -1,9 +1,12 @@
-"""The model file: arrays and one JSON description in a safetensors file, under a checksum."""
+"""The file of every kind of model: arrays and one JSON description in a safetensors file, under a checksum."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
@@ -18,27 +21,58 @@ LARGEST_FILE = 2**30
 _DTYPES = {"F32", "F64", "I32", "I64"}
 
 
+class StoredModel(NamedTuple):
+    """A file's JSON description, and its arrays by the names `PART.FIELD`."""
+
+    description: str
+    arrays: dict[str, np.ndarray]
+
+    def part(self, name: str, dataclass: Any) -> Any:
+        """Make again one of the parts that `arrays_of` was given."""
+        return dataclass(*(self.arrays[f"{name}.{field.name}"] for field in fields(dataclass)))
+
+
+def arrays_of(parts: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The fields of dataclasses that hold only arrays, by the names `PART.FIELD`."""
+    return {f"{name}.{field}": array for name, part in parts.items() for field, array in vars(part).items()}
+
+
 def write_model_file(
     path: str | Path, *, kind: str, description: str, arrays: Mapping[str, np.ndarray]
 ) -> None:
     """Write atomically. `kind` says what can load the file, and `description` is its JSON."""
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     metadata = {"kind": kind, "format_version": str(FORMAT_VERSION), "description": description}
+    metadata["sha256"] = _checksum(metadata, arrays)
     with io.atomic_path(path) as scratch:
-        scratch.write_bytes(
-            safetensors.numpy.save(arrays, {**metadata, "sha256": _checksum(metadata, arrays)})
-        )
+        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
-def read_model_file(path: str | Path, *, kind: str) -> tuple[str, dict[str, np.ndarray]]:
-    """The description and arrays of a whole file of this kind. Nothing in the file is run."""
+@contextmanager
+def opened_model(path: str | Path, *, kind: str) -> Iterator[StoredModel]:
+    """Read a whole file of this kind; nothing in it is run.
+
+    Put the model together and try it out inside the block, where a misfit counts as damage to the file.
+    """
     metadata, arrays = _read(path)
     if metadata["kind"] != kind:
         raise InputError(f"{path} is a {metadata['kind']} model, and a {kind} model is needed here.")
-    return metadata["description"], arrays
+    try:
+        with np.errstate(all="ignore"):
+            yield StoredModel(metadata["description"], arrays)
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise damaged_model(path, "its parts do not fit together") from error
 
 
 def model_kind(path: str | Path) -> str:
+    """What a model file holds: "classifier", for `load_model`, or "diameter-difference".
+
+    Examples
+    --------
+    >>> from axlebox.methods.models.model import SHIPPED_FOLDER
+    >>> model_kind(SHIPPED_FOLDER / "out-of-round.safetensors")
+    'classifier'
+    """
     return _read(path)[0]["kind"]
 
 

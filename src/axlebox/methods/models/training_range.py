@@ -7,27 +7,21 @@ from typing import Self
 import numpy as np
 
 from axlebox.arrays import Bools, Floats
-from axlebox.methods.features.windows import Windows
 from axlebox.recording import KMH
 
 # How far beyond the training windows a window may lie. A level in g for m/s² is off by 9.8.
 _LEVEL_FACTOR, _PITCH_FACTOR, _SPEED_FACTOR = 2.5, 1.6, 1.15
-_FEATURE_MARGIN, _STRAY_FEATURES = 0.25, 0.2
-
-
-def window_conditions(windows: Windows, top_hz: float) -> Floats:
-    """(n_windows, 2 n_channels + 1): each channel's RMS [m/s²], its mean frequency [Hz], then speed [m/s]."""
-    power = windows.power[..., : int(min(top_hz, windows.rate_hz) / windows.line_spacing_hz + 1)]
-    total = power.sum(axis=-1)
-    lines_hz = np.arange(1, power.shape[-1] + 1, dtype=power.dtype) * windows.line_spacing_hz
-    pitch = power @ lines_hz / np.maximum(total, np.finfo(power.dtype).tiny)
-    speed = windows.speeds.mean(axis=-1)
-    return np.column_stack([np.sqrt(total / (2 * windows.TAPERED_POWER)), pitch, speed])
+_FEATURE_MARGIN = 0.25  # Of a feature's range. Beyond that it is a stray.
+_STRAY_FEATURES = 0.2  # The share of strays that a window may have.
+_WORTH_TELLING = 0.25  # The share of windows in which a condition must depart.
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingRange:
-    """Lowest and highest values among the training windows: each array is (2, n), and NaN where unknown."""
+    """Lowest and highest values among the training windows: each array is (2, n), and NaN where unknown.
+
+    The conditions are those of `Windows.conditions`.
+    """
 
     conditions: Floats
     features: Floats
@@ -58,7 +52,7 @@ class TrainingRange:
             for (name, unit, unit_size), values, beyond, (low, high) in zip(
                 quantities, conditions.T, self._beyond(conditions).T, self.conditions.T, strict=True
             )
-            if beyond.mean() >= 0.25
+            if beyond.mean() >= _WORTH_TELLING
         ]
         return found or ["The signal is unlike any that the model learnt from."]
 

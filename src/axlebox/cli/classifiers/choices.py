@@ -1,0 +1,74 @@
+"""The options that choose a method and a manifest's columns."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypedDict
+
+import typer
+
+from axlebox.errors import InputError
+
+ModelOutput = Annotated[
+    Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL", dir_okay=False)
+]
+
+
+class MethodChoice(TypedDict):
+    """Keywords of `train`, `evaluate` and `feature_table`."""
+
+    method: str
+    preset: str
+    settings: dict[str, Any]
+
+
+class Manifest(NamedTuple):
+    path: Path
+    label_column: str
+    group_column: str
+
+    def protect(self, output: Path, others: Iterable[Path] = ()) -> None:
+        """Refuse an `output` that is the manifest, one of its recordings or one of the `others`."""
+        from axlebox import io
+
+        rows = io.read_manifest(self.path, label=self.label_column, group=self.group_column)
+        io.refuse_overwriting(output, [self.path, *(row.file for row in rows), *others])
+
+
+def manifest_options(
+    manifest: Annotated[Path, typer.Argument(help="A table with the columns file, label and group.")],
+    label: Annotated[str, typer.Option(help="The manifest's column of labels.", metavar="COLUMN")] = "label",
+    group: Annotated[str, typer.Option(help="Its column of vehicles or runs.", metavar="COLUMN")] = "group",
+) -> Manifest:
+    return Manifest(manifest, label, group)
+
+
+def method_options(usual_preset: str) -> Callable[..., MethodChoice]:
+    def options(
+        method: Annotated[
+            str, typer.Option(help="sae-mkl, kpca-dbn, or another from `axlebox methods`.")
+        ] = "sae-mkl",
+        preset: Annotated[
+            str, typer.Option(help="default, or paper for the published settings.")
+        ] = usual_preset,
+        window_s: Annotated[
+            float | None, typer.Option(help="Length of a window, if not the method's own.")
+        ] = None,
+        assignments: Annotated[
+            list[str] | None,
+            typer.Option(
+                "--set", help="Change a setting; `axlebox methods NAME` lists them.", metavar="NAME=VALUE"
+            ),
+        ] = None,
+    ) -> MethodChoice:
+        settings: dict[str, Any] = {} if window_s is None else {"window_s": window_s}
+        settings.update(map(_name_and_value, assignments or ()))
+        return MethodChoice(method=method, preset=preset, settings=settings)
+
+    return options
+
+
+def _name_and_value(assignment: str) -> tuple[str, str]:
+    name, equals, value = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, such as epochs=50, not {assignment!r}.")
+    return name, value.strip()

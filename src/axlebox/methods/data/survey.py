@@ -1,0 +1,97 @@
+"""Checking that labelled recordings belong together, and making one dataset of them."""
+
+import hashlib
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.errors import InputError
+from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.data.recordings import Labelled, same_rate
+from axlebox.methods.features.front_end import FrontEnd
+from axlebox.methods.features.windows import has_speed
+from axlebox.progress import Progress
+from axlebox.recording import Origin, Recording
+
+Settings = TypeVar("Settings", bound=FrontEnd)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Labelled recordings, and what they share. `copies` are pairs that hold the same samples."""
+
+    recordings: Sequence[Labelled]
+    channels: tuple[str, ...]
+    rate_hz: float
+    typical_length: int
+    has_speed: bool
+    origin: Origin
+    copies: tuple[tuple[Labelled, Labelled], ...]
+
+    @classmethod
+    def of(cls, recordings: Sequence[Labelled], progress: Progress) -> Self:
+        """Read every recording once, so that a misfit stops the work before the slow part."""
+        first = recordings[0].load()
+        lengths, with_speed, simulated, copies = [], True, False, []
+        seen: dict[bytes, Labelled] = {}
+        for done, labelled in enumerate(recordings, start=1):
+            recording = labelled.load() if done > 1 else first
+            _check_channels(labelled.name, recording.names, recordings[0].name, first.names)
+            _check_rate(labelled.name, recording.rate_hz, recordings[0].name, first.rate_hz)
+            lengths.append(recording.n_times)
+            with_speed &= has_speed(recording)
+            simulated |= recording.origin == "simulated"
+            fingerprint = hashlib.sha256(recording.signal(first.names[0]).tobytes()).digest()
+            if fingerprint in seen:
+                copies.append((seen[fingerprint], labelled))
+            seen[fingerprint] = labelled
+            progress(done / len(recordings))
+        origin: Origin = "simulated" if simulated else "measured"
+        typical_length = statistics.median_low(lengths)
+        return cls(recordings, first.names, first.rate_hz, typical_length, with_speed, origin, tuple(copies))
+
+    def suit(self, method: Settings) -> Settings:
+        """The method with its window and inputs settled for these recordings."""
+        return method.suited_to(self.rate_hz, self.typical_length, with_speed=self.has_speed)
+
+    def dataset(self, front_end: FrontEnd, progress: Progress) -> Dataset:
+        """Describe every recording. One without a group is its own."""
+        described = []
+        for labelled in self.recordings:
+            recording = replace(labelled.load(), source=labelled.name)
+            described.append(front_end.describe(recording.pick(*self.channels)))
+            described[-1].warn_of_notes(labelled.name)
+            progress(len(described) / len(self.recordings))
+        groups = [index if each.group is None else each.group for index, each in enumerate(self.recordings)]
+        return Dataset.of(described, [each.label for each in self.recordings], groups)
+
+    def unlabelled_features(self, others: Iterable[Recording], front_end: FrontEnd, most: int) -> Floats:
+        """The features of up to `most` windows, evenly from more recordings like these."""
+        found = []
+        for recording in others:
+            name = recording.source or "An unlabelled recording"
+            _check_rate(name, recording.rate_hz, self.recordings[0].name, self.rate_hz)
+            found.append(front_end.describe(recording.pick(*self.channels)).features)
+        features = np.concatenate(found)
+        return features[:: math.ceil(len(features) / most)]
+
+
+def _check_channels(name: str, channels: Sequence[str], first: str, first_channels: Sequence[str]) -> None:
+    if set(channels) != set(first_channels):
+        raise InputError(
+            f"{name} has the channels {', '.join(channels)}, but {first} has {', '.join(first_channels)}. "
+            "Pick the same in every file with --channel PATTERN[=NAME]."
+        )
+
+
+def _check_rate(name: str, rate_hz: float, first: str, first_hz: float) -> None:
+    if not same_rate(rate_hz, first_hz):
+        raise InputError(
+            f"{name} is sampled at {rate_hz:g} Hz, but {first} at {first_hz:g} Hz. One model takes one rate: "
+            "leave it out, or resample."
+        )
