@@ -22,8 +22,9 @@ ENVIRONMENTS = {
     ),
     "peers-aeon": ("aeon==1.6.0",),  # It pins an older Numba.
 }
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")} | {
-    "POLARS_MAX_THREADS": "1"
+ONE_THREAD = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")},
+    "POLARS_MAX_THREADS": "1",
 }
 
 _SERVE = """

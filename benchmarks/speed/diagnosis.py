@@ -9,27 +9,15 @@ import time
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from axlebox import diagnose, io
+from axlebox import diagnose
 from axlebox.diagnosis import calibrate
 from axlebox.dsp import order_spectrum, track_rotation
-from axlebox.simulate import simulate
-from benchmarks.speed.fleet import Figure
-from benchmarks.speed.harness import Command, Comparison, Growth
-
-ORDER = 11
+from benchmarks.speed.harness import Command, Comparison, Contest, Figure, Growth
+from benchmarks.speed.inputs.runs import MINUTE, ORDER, run, run_file, trace_file
 
 
-@functools.cache
-def run(duration_s, channels=("1L_z", "1R_z")):
-    """Simulated: a polygon, at a speed that changes all the time."""
-    speeds = tuple((100.0 * leg, speed) for leg, speed in enumerate((45, 70, 60, 80, 55, 65, 50)))
-    wheels = {"1L": {"polygons": [{"order": ORDER, "amplitude_mm": 0.06}], "roughness_db": 10}}
-    return simulate(duration_s=duration_s, speed_kmh=speeds, wheels=wheels, channels=channels, seed=77)
-
-
-def beside_rota():
+def beside_rota(_):
     recording, truth = run(600, ("1L_z",))
     signal, rate_hz = np.array(recording.samples[0]), recording.rate_hz
     rpm = 60 * truth.speed / (np.pi * truth.wheels["1L"].diameter)
@@ -40,14 +28,10 @@ def beside_rota():
         spectrum = rota.slices.order_spectrum(rota.maps.rpm_order_map(signal, rate_hz, rpm))
         return 0.25 * int(np.argmax(spectrum.amplitude))
 
-    return Comparison(
-        "whole diagnosis, 10 min at 2 kHz",
+    return Contest(
         ours=lambda: diagnose(recording).wheels[0].dominant_order,
-        peer_name="rota-order's order spectrum, given the true speed",
         peer=rota_orders,
-        target=3,
         agree=lambda ours, theirs: ours == theirs == ORDER,
-        environment="peers",
     )
 
 
@@ -71,18 +55,8 @@ def first_run(limit_s, *arguments):
     return f"{taken:.1f} s", taken <= limit_s
 
 
-def file(scale, folder):
-    io.write_recording(run(60 * scale).recording, folder / "run.csv")
-    return folder / "run.csv"
-
-
 def calibration(scale, folder):
-    shape = run(60 * scale).truth.wheels["1L"]
-    position = np.linspace(0, 1e3 * np.pi * shape.diameter, len(shape.outline), endpoint=False)
-    pl.DataFrame({"position [mm]": position, "radius [um]": 1e6 * shape.outline}).write_csv(
-        folder / "trace.csv"
-    )
-    return functools.partial(calibrate, file(scale, folder), folder / "trace.csv", wheel="1L")
+    return functools.partial(calibrate, run_file(scale, folder), trace_file(scale, folder), wheel="1L")
 
 
 def tracking(guided):
@@ -100,23 +74,23 @@ def spectrum(scale, folder):
 
 
 def cases():
-    yield beside_rota()
+    rota = "rota-order's order spectrum, given the true speed"
+    yield Comparison("whole diagnosis, 10 min at 2 kHz", rota, beside_rota, target=3, environment="peers")
     yield Figure("import axlebox", lambda: wait(0.3, "-c", "import axlebox"), "0.3 s")
     yield Figure("axlebox --help", lambda: wait(0.3, "-m", "axlebox", "--help"), "0.3 s")
     yield Figure(
-        "first diagnose, compiling", lambda: first_run(30, "diagnose", functools.partial(file, 1)), "30 s"
+        "first diagnose, compiling", lambda: first_run(30, "diagnose", functools.partial(run_file, 1)), "30 s"
     )
     yield Figure("first demo, compiling", lambda: first_run(60, "demo", "--folder", Path), "60 s")
-    minute = "1 min, 2 channels, 2 kHz"
-    yield Command("axlebox diagnose", minute, lambda *size: ["diagnose", file(*size)], limit_s=2)
+    yield Command("axlebox diagnose", MINUTE, lambda *size: ["diagnose", run_file(*size)], limit_s=2)
     yield Command(
         "axlebox diagnose --report",
-        minute,
-        lambda scale, folder: ["diagnose", file(scale, folder), "--report", folder / "run.html"],
+        MINUTE,
+        lambda scale, folder: ["diagnose", run_file(scale, folder), "--report", folder / "run.html"],
         limit_s=3,
     )
-    yield Growth("diagnose", minute, lambda scale, _: functools.partial(diagnose, run(60 * scale).recording))
-    yield Growth("calibrate", minute, calibration)
+    yield Growth("diagnose", MINUTE, lambda scale, _: functools.partial(diagnose, run(60 * scale).recording))
+    yield Growth("calibrate", MINUTE, calibration)
     yield Growth("track_rotation", "12 s, 2 channels", tracking(guided=True))
     yield Growth("track_rotation with no speed", "12 s, 2 channels", tracking(guided=False))
     yield Growth("order_spectrum", "1 min", spectrum)

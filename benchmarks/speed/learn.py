@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from axlebox import learn
-from benchmarks.speed.harness import Comparison, Growth
+from benchmarks.speed.harness import Comparison, Contest, Growth
 
 
 def table(n_rows, n_columns):
@@ -41,45 +41,44 @@ def perceptron(X, y):
         return model.fit(X.astype(np.float32), y)
 
 
-def cases():
+def relief_beside_fast_select(_):
     X, y = table(900, 54)
-    yield Comparison(
-        "ReliefF, 900 x 54",
-        lambda: learn.ReliefF().fit(X, y).scores_,
-        "fast-select",
-        partial(fast_select_scores, X, y),
-        target=2,
-        agree=partial(np.allclose, atol=1e-4),
-        environment="peers",
-    )
-    rows, labels = table(3900, 25)
-    train, test = (rows[:900], labels[:900]), (rows[900:], labels[900:])
-    yield Comparison(
-        "network 25-30-30-3, 900 rows, 100 epochs",
-        lambda: learn.DeepBeliefNetwork(pretrain_epochs=0, random_state=0).fit(*train),
-        "scikit-learn MLP",
-        lambda: perceptron(*train),
-        target=12,
+    ours, peer = lambda: learn.ReliefF().fit(X, y).scores_, partial(fast_select_scores, X, y)
+    return Contest(ours, peer, partial(np.allclose, atol=1e-4))
+
+
+def network_beside_perceptron(_):
+    X, y = table(3900, 25)
+    train, test = (X[:900], y[:900]), (X[900:], y[900:])
+    return Contest(
+        ours=lambda: learn.DeepBeliefNetwork(pretrain_epochs=0, random_state=0).fit(*train),
+        peer=partial(perceptron, *train),
         agree=lambda ours, theirs: ours.score(*test) > theirs.score(*test) - 0.02,
     )
 
-    estimators = (
+
+def fitting(estimator, scale, _):
+    return partial(estimator.fit, *table(2000 * scale, 27))
+
+
+def applying(estimator, method, scale, _):
+    X, y = table(10_000 * scale, 27)
+    return partial(getattr(estimator.fit(X[:500], y[:500]), method), X)
+
+
+def cases():
+    yield Comparison("ReliefF, 900 x 54", "fast-select", relief_beside_fast_select, 2, environment="peers")
+    yield Comparison(
+        "network 25-30-30-3, 900 rows, 100 epochs", "scikit-learn MLP", network_beside_perceptron, 12
+    )
+    for estimator in (
         learn.ReliefF(8),
         learn.KernelComponents(random_state=0),
         learn.MultipleKernelSVC((14, 13), random_state=0),
         learn.StackedSparseAutoencoder(random_state=0),
         learn.DeepBeliefNetwork(random_state=0),
         learn.ConvolutionalNetwork(epochs=20, random_state=0),
-    )
-
-    def fitting(estimator, scale, _):
-        return partial(estimator.fit, *table(2000 * scale, 27))
-
-    def applying(estimator, method, scale, _):
-        X, y = table(10_000 * scale, 27)
-        return partial(getattr(estimator.fit(X[:500], y[:500]), method), X)
-
-    for estimator in estimators:
+    ):
         name = type(estimator).__name__
         method = "predict_proba" if hasattr(estimator, "predict_proba") else "transform"
         yield Growth(f"{name}.fit", "2,000 x 27", partial(fitting, estimator))

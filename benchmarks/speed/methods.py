@@ -1,27 +1,24 @@
-"""Both methods from signal to label, on synthetic two-sensor recordings with a resonance for each class."""
+"""Both papers' methods from signal to label, on synthetic recordings."""
 
+import functools
 from functools import partial
 
 import numpy as np
-from scipy.signal import lfilter
 
-from axlebox import Channel, Recording, io, methods
+from axlebox import io, methods
 from benchmarks import peers
-from benchmarks.speed.harness import Command, Comparison, Growth
+from benchmarks.speed.harness import Command, Comparison, Contest, Growth, calling
+from benchmarks.speed.inputs.labelled import CHANNELS, labelled_runs
 
-RATE_HZ, WINDOW, WINDOWS_A_RUN, CLASSES = 2000.0, 1024, 50, 3
-CHANNELS = (Channel("1L_y"), Channel("1L_z"))
+NAMES = ("sae-mkl", "kpca-dbn")
+RUNS, WINDOWS_A_RUN, WINDOW = 18, 50, 1024
+SETTINGS = {"window": WINDOW, "overlap": 0}
+BESIDE_MINIROCKET = {"peer_name": "MiniRocket", "environment": "peers-aeon", "rounds": 3, "slow": True}
+DOZEN = "12 recordings of 20 s"
 
 
-def runs(count, n_times, seed):
-    random = np.random.default_rng(seed)
-    labels = np.arange(count) % CLASSES
-    recordings = []
-    for label in labels:
-        pitch = (0.4 + 0.25 * label) * random.uniform(0.95, 1.05)
-        noise = random.normal(0, random.uniform(0.7, 1.4), (len(CHANNELS), n_times))
-        recordings.append(Recording(lfilter([1], [1, -1.8 * np.cos(pitch), 0.81], noise), RATE_HZ, CHANNELS))
-    return recordings, labels
+def contest_runs(seed):
+    return labelled_runs(RUNS, WINDOW * WINDOWS_A_RUN, seed)
 
 
 def as_windows(recordings):
@@ -30,54 +27,107 @@ def as_windows(recordings):
     return np.concatenate(by_run).astype(np.float32)
 
 
+def peers_training():
+    recordings, labels = contest_runs(seed=0)
+    return as_windows(recordings), labels.repeat(WINDOWS_A_RUN)
+
+
 def fit_peer(windows, labels):
     """Its model stays in its own process."""
     return list(peers.fit_minirocket(windows, labels).classes_)
 
 
+@functools.cache
+def trained(name):
+    return methods.train(*contest_runs(seed=0), method=name, settings=SETTINGS)
+
+
+def fit_beside_minirocket(name, _):
+    return Contest(
+        ours=partial(methods.train, *contest_runs(seed=0), method=name, settings=SETTINGS),
+        peer=partial(fit_peer, *peers_training()),
+        agree=lambda model, classes: list(map(int, model.card.labels)) == classes,
+    )
+
+
+def predict_beside_minirocket(name, _):
+    model, (recordings, _) = trained(name), contest_runs(seed=1)
+    windows = as_windows(recordings)
+    return Contest(
+        ours=lambda: [int(model.predict(recording).label) for recording in recordings],
+        peer=lambda fitted: fitted.predict(windows),
+        agree=lambda ours, theirs: ours == list(np.median(theirs.reshape(RUNS, -1), axis=1)),
+        prepare_peer=partial(peers.fit_minirocket, *peers_training()),
+    )
+
+
+def dozen(scale):
+    """Recordings, labels and groups."""
+    recordings, labels = labelled_runs(12 * scale, 40_000, seed=2)
+    return recordings, labels, np.arange(len(labels)) // 3
+
+
+def minutes(count):
+    (recording,), _ = labelled_runs(1, 120_000 * count, seed=3)
+    return recording
+
+
+def on_dozen(function, name, scale, _):
+    return partial(function, *dozen(scale), method=name)
+
+
+def predicting(name, scale, _):
+    return partial(trained(name).predict, minutes(5 * scale))
+
+
+def model_file(name, folder):
+    trained(name).save(folder / "model.safetensors")
+    return folder / "model.safetensors"
+
+
+def on_model_file(function, _, folder):
+    return partial(function, model_file("sae-mkl", folder))
+
+
+def minutes_file(scale, folder):
+    io.write_recording(minutes(scale), folder / "run.csv")
+    return folder / "run.csv"
+
+
+def manifest_file(scale, folder):
+    rows = []
+    for number, (recording, label, group) in enumerate(zip(*dozen(scale), strict=True)):
+        io.write_recording(recording, folder / f"{number}.csv")
+        rows.append({"file": f"{number}.csv", "label": f"class {label}", "group": f"car {group}"})
+    io.write_table(rows, folder / "manifest.csv")
+    return folder / "manifest.csv"
+
+
+def predict_command(name, scale, folder):
+    return ["predict", model_file(name, folder), minutes_file(scale, folder)]
+
+
 def cases():
-    known, labels = runs(18, WINDOW * WINDOWS_A_RUN, seed=0)
-    new, answers = runs(18, WINDOW * WINDOWS_A_RUN, seed=1)
-    training = as_windows(known), labels.repeat(WINDOWS_A_RUN)
-    new_windows = as_windows(new)
-    for name in ("sae-mkl", "kpca-dbn"):
-        fit = partial(methods.train, known, labels, method=name, settings={"window": WINDOW, "overlap": 0})
-        yield Comparison(
-            f"{name}: fit, 900 windows of 2 x 1024",
-            fit,
-            "MiniRocket",
-            partial(fit_peer, *training),
-            target=2,
-            agree=lambda model, classes: list(map(int, model.card.labels)) == classes,
-            environment="peers-aeon",
-            rounds=3,
-        )
-        model = fit()
-        yield Comparison(
-            f"{name}: predict, 900 windows of 2 x 1024",
-            lambda model=model: [int(model.predict(run).label) for run in new],
-            "MiniRocket",
-            lambda peer: peer.predict(new_windows),
-            target=4,
-            agree=lambda ours, theirs: ours == list(np.median(theirs.reshape(len(answers), -1), axis=1)),
-            environment="peers-aeon",
-            prepare_peer=partial(peers.fit_minirocket, *training),
-            rounds=3,
-        )
-        yield Growth(f"{name}: train", "12 recordings of 20 s", partial(training_on_more, name))
-        yield Growth(f"{name}: predict", "5 min", partial(predicting_for_longer, model))
-        yield Command(f"axlebox predict, {name}", "1 min of CSV", partial(predict_command, model))
-
-
-def training_on_more(name, scale, _):
-    return partial(methods.train, *runs(12 * scale, 40_000, seed=2), method=name)
-
-
-def predicting_for_longer(model, scale, _):
-    return partial(model.predict, runs(1, 600_000 * scale, seed=3)[0][0])
-
-
-def predict_command(model, scale, folder):
-    model.save(folder / "model.safetensors")
-    io.write_recording(runs(1, 120_000 * scale, seed=4)[0][0], folder / "run.csv")
-    return ["predict", folder / "model.safetensors", folder / "run.csv"]
+    size = f"{RUNS * WINDOWS_A_RUN} windows of 2 x {WINDOW}"
+    for name in NAMES:
+        fit, predict = partial(fit_beside_minirocket, name), partial(predict_beside_minirocket, name)
+        yield Comparison(f"{name}: fit, {size}", prepare=fit, target=2, **BESIDE_MINIROCKET)
+        yield Comparison(f"{name}: predict, {size}", prepare=predict, target=4, **BESIDE_MINIROCKET)
+    for name in NAMES:
+        yield Growth(f"train, {name}", DOZEN, partial(on_dozen, methods.train, name))
+        yield Growth(f"evaluate, {name}", DOZEN, partial(on_dozen, methods.evaluate, name))
+        yield Growth(f"Model.predict, {name}", "5 min", partial(predicting, name))
+        yield Command(f"axlebox predict, {name}", "1 min of CSV", partial(predict_command, name))
+    yield Growth("feature_table", "1 min", lambda scale, _: partial(methods.feature_table, minutes(scale)))
+    yield Growth("choose_method", None, calling(methods.choose_method, "sae-mkl"))
+    yield Growth("Model.save", None, lambda _, folder: partial(model_file, "sae-mkl", folder))
+    yield Growth("load_model", None, partial(on_model_file, methods.load_model))
+    yield Growth("model_kind", None, partial(on_model_file, methods.model_kind))
+    yield Command(
+        "axlebox train", DOZEN, lambda *size: ["train", manifest_file(*size), "-o", "model.safetensors"]
+    )
+    yield Command("axlebox evaluate", DOZEN, lambda *size: ["evaluate", manifest_file(*size)])
+    yield Command(
+        "axlebox features", "1 min of CSV", lambda *size: ["features", minutes_file(*size), "-o", "out.csv"]
+    )
+    yield Command("axlebox methods", None, lambda *_: ["methods"])

@@ -1,56 +1,89 @@
-"""Reports, and the dashboard's pages over HTTP on a fleet of 10,000 wheels and a million measurements."""
+"""Reports, and the dashboard over HTTP on a fleet of 10,000 wheels and a million measurements."""
 
-from dataclasses import dataclass
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
 from functools import partial
 
-from axlebox.dashboard.access import Access
-from axlebox.dashboard.urls import url
-from axlebox.fleet import Fleet
+import httpx
+import psutil
+
+from axlebox import methods
 from axlebox.report import write_diagnosis_report, write_evaluation_report
-from benchmarks.speed.fleet import large_fleet
-from benchmarks.speed.harness import Growth
-from tests.dashboard.serving import serving
-from tests.report.results import diagnosis, evaluation, evidence, measurement
+from benchmarks.speed.harness import Figure, Growth, time_against
+from benchmarks.speed.harness.growth import Cost
+from benchmarks.speed.harness.processes import AXLEBOX
+from benchmarks.speed.inputs.fleets import A_TENTH, LARGE, fleet_file, scaled_fleet, whole_car
+from benchmarks.speed.inputs.labelled import labelled_runs
+
+PAGES = {
+    "fleet overview": "/",
+    "work list": "/worklist",
+    "work list, last page": "/worklist?offset=9900",
+    "work list, filtered": "/worklist?state=watch&search=1",
+    "vehicle": "/vehicle?vehicle_id=V0617",
+    "wheel": "/wheel?vehicle_id=V0617&wheel=2L",
+    "stored recording": "/recordings/1",
+    "whole work list as CSV": "/worklist.csv",
+}
+SERVE_COMMAND = (*AXLEBOX, "fleet", "serve", "--port", "0", "--db")
+SERVE_FUNCTION = (
+    sys.executable,
+    "-c",
+    "import logging, sys; from axlebox.dashboard import serve; "
+    "logging.basicConfig(level='INFO'); serve(sys.argv[1], port=0)",
+)
 
 
-@dataclass
-class Page:
-    """One request, from sending it to having the whole answer. The slowest of three counts."""
+@contextmanager
+def serving(*command):
+    """Yield the server's process, on a free loopback port, and a client of it."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as server:
+        try:
+            address = next(
+                filter(None, (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stderr))
+            )
+            with httpx.Client(base_url=address[0], trust_env=False, timeout=60) as client:
+                yield server, client
+        finally:
+            server.terminate()
 
-    work: str
-    path: str
-    limit_s: float = 1.0
 
-    columns = ("page", "time", "size", "limit")
+class FirstPage(Growth):
+    """From starting a server to having its first page, and its resident memory then."""
 
-    def measure(self):
-        with Fleet(large_fleet()) as fleet, serving(fleet, Access()) as client:
-            first = fleet.worklist(limit=1).items[0]
-            path = self.path.format(wheel=url("", vehicle_id=first.vehicle_id, wheel=first.wheel))
-            answers = [client.get(path).raise_for_status() for _ in range(3)]
-        seconds = max(answer.elapsed.total_seconds() for answer in answers)
-        size = f"{len(answers[0].content) / 1e3:,.0f} kB"
-        return (self.work, f"{seconds * 1e3:.0f} ms", size, f"{self.limit_s:g} s"), seconds <= self.limit_s
+    def _try(self, command):
+        start = time.perf_counter()
+        with serving(*command) as (server, client):
+            client.get("/").raise_for_status()
+            return Cost(time.perf_counter() - start, psutil.Process(server.pid).memory_info().rss)
+
+
+def page_time(path):
+    """From sending the request to having the whole answer. The slowest of three counts."""
+    with serving(*SERVE_COMMAND, fleet_file(LARGE)) as (_, client):
+        client.get("/upload")  # Waits for the server to be up.
+        return time_against(
+            1, max(client.get(path).raise_for_status().elapsed.total_seconds() for _ in range(3))
+        )
 
 
 def wheel_report(scale, folder):
-    run = diagnosis(measurement("1L", 38.0), measurement("1R"), evidence=evidence(["1L", "1R"], 2000))
-    return partial(write_diagnosis_report, [run] * 3 * scale, folder / "report.html")
+    return partial(write_diagnosis_report, [whole_car()] * scale, folder / "report.html")
 
 
 def evaluation_report(scale, folder):
-    scores = evaluation(recordings=evaluation().recordings * 8 * scale)
-    return partial(write_evaluation_report, scores, folder / "report.html")
+    recordings, labels = labelled_runs(96 * scale, 2048, seed=5)
+    evaluation = methods.evaluate(recordings, labels, range(len(labels)), folds=2, settings={"window": 1024})
+    return partial(write_evaluation_report, evaluation, folder / "report.html")
 
 
 def cases():
-    yield Growth("write_diagnosis_report", "6 wheels", wheel_report, limit_s=0.7)
+    yield Growth("write_diagnosis_report", "8 wheels", wheel_report, limit_s=0.7)
     yield Growth("write_evaluation_report", "96 recordings", evaluation_report, limit_s=0.7)
-    yield Page("fleet overview", "/")
-    yield Page("work list", "/worklist")
-    yield Page("work list, last page", "/worklist?offset=9900")
-    yield Page("work list, filtered", "/worklist?state=unassessed&search=1")
-    yield Page("vehicle", "/vehicle{wheel}")
-    yield Page("wheel", "/wheel{wheel}")
-    yield Page("stored recording", "/recordings/1")
-    yield Page("whole work list as CSV", "/worklist.csv")
+    yield FirstPage("serve", A_TENTH, lambda scale, _: [*SERVE_FUNCTION, scaled_fleet(scale)])
+    yield FirstPage("axlebox fleet serve", A_TENTH, lambda scale, _: [*SERVE_COMMAND, scaled_fleet(scale)])
+    for name, path in PAGES.items():
+        yield Figure(f"page: {name}", partial(page_time, path), "1 s")

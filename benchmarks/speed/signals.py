@@ -5,10 +5,22 @@ from functools import partial
 import numpy as np
 
 from axlebox import dsp
-from benchmarks.speed.harness import Comparison, Growth
+from benchmarks.speed.harness import Comparison, Contest, Growth
 
 RATE_HZ = 2000
 ITERATIONS = 100  # About what the default tolerance takes on these signals.
+OPTIONS = {
+    dsp.sliding_windows: {"length": 200, "hop": 100},
+    dsp.is_flat: {},
+    dsp.amplitude_spectrum: {"rate_hz": RATE_HZ},
+    dsp.envelope_spectrum: {"rate_hz": RATE_HZ},
+    dsp.sample_entropy: {},
+    dsp.fuzzy_entropy: {},
+    dsp.window_statistics: {"rate_hz": RATE_HZ},
+    dsp.vmd: {"rate_hz": RATE_HZ, "tolerance": 0, "max_iterations": ITERATIONS},
+    dsp.shrink_wavelets: {},
+    dsp.denoise: {"tolerance": 0, "max_iterations": ITERATIONS},
+}
 
 
 def tones_in_noise(*shape):
@@ -79,59 +91,50 @@ def library_statistics(windows):
     return np.column_stack(time + lines)
 
 
+def vmd_beside(peer, count, iterations, _):
+    signals = tones_in_noise(20, 1024)[:count]
+    ours = partial(dsp.vmd, signals, rate_hz=RATE_HZ, tolerance=0, max_iterations=iterations)
+    return Contest(ours, partial(peer, signals), same_modes)
+
+
+def statistics_beside_libraries(_):
+    windows = tones_in_noise(500, 200)
+    ours = partial(dsp.window_statistics, windows, rate_hz=RATE_HZ)
+    return Contest(ours, partial(library_statistics, windows), partial(np.allclose, rtol=2e-5))
+
+
+def on_longer(function, scale, _):
+    return partial(function, tones_in_noise(20_000 * scale), **OPTIONS[function])
+
+
+def on_more(function, scale, _):
+    return partial(function, tones_in_noise(100 * scale, 750), **OPTIONS[function])
+
+
 def cases():
-    signals, windows = tones_in_noise(20, 1024), tones_in_noise(500, 200)
-    decompose = partial(dsp.vmd, rate_hz=RATE_HZ, tolerance=0)
     yield Comparison(
         f"VMD, 20 x 1024 points, 5 modes, {ITERATIONS} iterations",
-        partial(decompose, signals, max_iterations=ITERATIONS),
         "modewise",
-        partial(modewise_modes, signals),
+        partial(vmd_beside, modewise_modes, 20, ITERATIONS),
         target=25,
-        agree=same_modes,
         environment="peers",
     )
     yield Comparison(
         "VMD, 5 x 1024 points, 5 modes, 498 iterations",
-        partial(decompose, signals[:5], max_iterations=498),
         "vmdpy",
-        partial(vmdpy_modes, signals[:5]),
+        partial(vmd_beside, vmdpy_modes, 5, 498),
         target=250,
-        agree=same_modes,
         environment="peers",
         rounds=3,
     )
     yield Comparison(
         "27 statistics, 500 x 200 points",
-        partial(dsp.window_statistics, windows, rate_hz=RATE_HZ),
         "NumPy + antropy + neurokit2",
-        partial(library_statistics, windows),
+        statistics_beside_libraries,
         target=30,
-        agree=partial(np.allclose, rtol=2e-5),
         environment="peers",
     )
-
-    functions = {
-        "sliding_windows": partial(dsp.sliding_windows, length=200, hop=100),
-        "is_flat": dsp.is_flat,
-        "amplitude_spectrum": partial(dsp.amplitude_spectrum, rate_hz=RATE_HZ),
-        "envelope_spectrum": partial(dsp.envelope_spectrum, rate_hz=RATE_HZ),
-        "sample_entropy": dsp.sample_entropy,
-        "fuzzy_entropy": dsp.fuzzy_entropy,
-        "window_statistics": partial(dsp.window_statistics, rate_hz=RATE_HZ),
-        "vmd": partial(decompose, max_iterations=ITERATIONS),
-        "shrink_wavelets": dsp.shrink_wavelets,
-        "denoise": partial(dsp.denoise, tolerance=0, max_iterations=ITERATIONS),
-    }
-    for name, function in functions.items():
-        yield Growth(
-            f"{name}, longer",
-            "20,000 samples",
-            lambda scale, _, f=function: partial(f, tones_in_noise(20_000 * scale)),
-        )
-    for name in ("window_statistics", "vmd", "denoise"):
-        yield Growth(
-            f"{name}, more",
-            "100 x 750 samples",
-            lambda scale, _, f=functions[name]: partial(f, tones_in_noise(100 * scale, 750)),
-        )
+    for function in OPTIONS:
+        yield Growth(f"{function.__name__}, longer", "20,000 samples", partial(on_longer, function))
+    for function in (dsp.window_statistics, dsp.vmd, dsp.denoise):
+        yield Growth(f"{function.__name__}, more", "100 x 750 samples", partial(on_more, function))

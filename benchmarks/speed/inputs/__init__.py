@@ -1,0 +1,1 @@
+"""Inputs that several topics share. All are simulated or synthetic, and seeded."""
