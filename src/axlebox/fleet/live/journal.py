@@ -32,8 +32,9 @@ class Journal:
                 f"{folder} cannot be written ({error}). Name another folder with --state."
             ) from error
         try:
+            # The lock keeps a second watch out. A write-ahead log waits for the disk once a step, not thrice.
             self._connection.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE;"
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; BEGIN EXCLUSIVE;"
                 "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value TEXT NOT NULL); COMMIT;"
             )
             if self.get("format", _FORMAT_VERSION) > _FORMAT_VERSION:

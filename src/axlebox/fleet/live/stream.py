@@ -207,15 +207,14 @@ class _Follower:
             position.window += 1
             position.done_bytes += size
             position.done_s += duration_s
-            if changes:
+            if position.done_s >= self._reassessed_s + REASSESS_S:
+                self._reassess()
+            elif changes:
                 self._reassess([change.wheel for change in changes])
             offset = {"offset_s": round(position.done_s, 3)}
             self.journal.announce([change.model_copy(update=offset) for change in changes])
             self.journal.put("done/stream", position)
         job.path.unlink()
-        if position.done_s >= self._reassessed_s + REASSESS_S:
-            self._reassess()
-            self._reassessed_s = position.done_s
 
     def _job(self, duration_s: float) -> Job:
         position = self.position
@@ -241,5 +240,7 @@ class _Follower:
 
     def _reassess(self, wheels: list[str] | None = None) -> None:
         """Fitting every wheel's trend anew for each window would cost as much as diagnosing it."""
+        if wheels is None:
+            self._reassessed_s = self.position.done_s
         if self.watcher.fleet:
             self.watcher.fleet.reassess(self.watcher.vehicle_id or "", wheels)

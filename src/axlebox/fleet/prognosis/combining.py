@@ -19,13 +19,14 @@ _NEWEST = -1
 
 
 class Combined(NamedTuple):
-    """`verdict` rests on `sizes`. `now` is the pooled row, with the columns of `Levels.of(runs)`.
+    """`verdict` rests on `sizes`. `each` holds the runs' levels, and `now` their pooled row.
 
     `excess_db` is how far the worst finding stands above its action limit.
     """
 
     verdict: Verdict
     sizes: WheelSizes
+    each: Levels
     now: Levels
     severe: bool
     excess_db: float
@@ -53,7 +54,7 @@ def combine_runs(runs: Sequence[PackedRun], limits: Limits) -> Combined:
         excess_db = max(excess_db, float(each.excess_db(limits)[hold.run]))
     elif verdict.state == "ok" and (alone := runs[-1].judge(limits)).state == "watch":
         verdict = verdict.noting(f"Earlier runs outweigh the newest, which alone says: {alone.reasons[0]}")
-    return Combined(verdict, sizes, now, (hold.state, hold.run) == ("action", _NEWEST), excess_db)
+    return Combined(verdict, sizes, each, now, (hold.state, hold.run) == ("action", _NEWEST), excess_db)
 
 
 def with_wheelset(verdict: Verdict, estimates: Sequence[WheelsetMeasurement], limits: Limits) -> Verdict:

@@ -113,7 +113,7 @@ def _why_unknown(record: WheelRecord, limits: Limits) -> str:
 
 def _outlook(runs: Sequence[PackedRun], combined: Combined, limits: Limits) -> tuple[dict[str, Any], float]:
     """The entry's fields that look ahead, and its rank."""
-    forecasts, too_short = Forecaster(runs).forecast(combined.now, limits)
+    forecasts, too_short = Forecaster(runs, combined.each).forecast(combined.now, limits)
     if combined.verdict.state == "action":
         return {"forecasts": forecasts, "outlook": "Past an action limit now."}, -combined.excess_db
     if due := next((forecast for forecast in forecasts if forecast.limit == "action"), None):

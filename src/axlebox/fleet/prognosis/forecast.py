@@ -27,15 +27,15 @@ _MOST_KM_A_DAY = 5000
 
 
 class Forecaster:
-    """A wheel's assessed runs since its last turning, oldest first, on a scale of wear.
+    """A wheel's assessed runs since its last turning, oldest first, with their levels, on a scale of wear.
 
     Wheels wear by distance. So where the odometer readings make sense, the scale counts days of average
     running, and a month in the depot counts for nothing. Otherwise it counts calendar days.
     """
 
-    def __init__(self, runs: Sequence[PackedRun]) -> None:
+    def __init__(self, runs: Sequence[PackedRun], levels: Levels) -> None:
         self.last = runs[-1].at
-        self.levels = Levels.of(runs)
+        self.levels = levels
         self.days = days_before_last(runs)
         self.wear, self.km_a_day, self.odometer_km = _wear_scale(self.days, runs)
         self._day_number = np.array([run.at.toordinal() for run in runs])

@@ -69,7 +69,7 @@ def _points(runs: Sequence[PackedRun], levels: Levels, column: int) -> tuple[Tre
 
 
 def _curves(runs: Sequence[PackedRun], limits: Limits) -> dict[Quantity, tuple[TrendPoint, ...]]:
-    forecaster = Forecaster(runs)
+    forecaster = Forecaster(runs, Levels.of(runs))
     now = pool(forecaster.levels, forecaster.days)
     _, action = now.limits_db(limits)
     curves = {}
