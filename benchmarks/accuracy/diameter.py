@@ -9,7 +9,7 @@ import numpy as np
 from axlebox.diagnosis import judge_wheelset
 from axlebox.diagnosis.diameter import Gauged, adapt_difference_model, estimate_differences, summarise_run
 from axlebox.methods.fitting.scoring import wilson_interval
-from axlebox.papers.diameter_runs import CHANNELS, record
+from axlebox.papers.diameter_model.runs import CHANNELS, record
 from axlebox.simulate import Accelerometer
 from axlebox.simulate.seeds import random_stream
 from benchmarks.accuracy import diameter_cases as cases

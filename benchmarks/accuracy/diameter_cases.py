@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from axlebox.papers.diameter_runs import draw_curves, draw_wheel_fault, true_motion
+from axlebox.papers.diameter_model.runs import draw_curves, draw_wheel_fault, true_motion
 from axlebox.simulate import build_scenario, draw_conditions, with_load
 from axlebox.simulate.seeds import random_stream
 from axlebox.vehicle import load_vehicle

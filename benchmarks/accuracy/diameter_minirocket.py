@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from axlebox.papers.diameter_model.building import FIRST_SEED
-from axlebox.papers.diameter_runs import training_scenario, true_motion
+from axlebox.papers.diameter_model.runs import training_scenario, true_motion
 from benchmarks import peers
 from benchmarks.accuracy import diameter_cases as cases
 from benchmarks.accuracy.diameter import Outcome, accuracy, error, recording_of

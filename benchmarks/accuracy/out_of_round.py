@@ -11,7 +11,7 @@ from pathlib import Path
 from axlebox.methods import load_model
 from axlebox.papers.findings import Share
 from axlebox.papers.oor import shipped
-from axlebox.papers.oor.study import STATES, TRAINING_S, OutOfRoundStudy
+from axlebox.papers.oor.study import FULL, STATES, TRAINING_S, OutOfRoundStudy
 from axlebox.papers.trials import Collection, contender, tested
 from axlebox.papers.workspace import Workspace
 from benchmarks.accuracy.minirocket import minirocket_score
@@ -48,7 +48,7 @@ def main():
     parser.add_argument("--cache", type=Path, default=Path(__file__).parents[1] / ".cache" / "out-of-round")
     workspace = Workspace(parser.parse_args().cache)
     print("| method | recordings right | windows right |\n|---|---|---|")
-    for name, score in beside_minirocket(OutOfRoundStudy.of(workspace, quick=False)):
+    for name, score in beside_minirocket(OutOfRoundStudy(workspace, FULL)):
         print(f"| {name} | {Share.of_recordings(score)} | {score.window_accuracy:.1%} |", flush=True)
     shipped_model(workspace)
 

@@ -20,7 +20,7 @@ from axlebox.diagnosis.diameter import (
 from axlebox.diagnosis.diameter.model import SHIPPED_MODEL
 from axlebox.errors import InputError
 from axlebox.methods.models.model_file import write_model_file
-from axlebox.papers.diameter_runs import CHANNELS
+from axlebox.papers.diameter_model.runs import CHANNELS
 from axlebox.recording import Channel
 from axlebox.simulate import simulate
 from axlebox.vehicle import load_vehicle

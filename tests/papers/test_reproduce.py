@@ -5,32 +5,18 @@ import pytest
 
 from axlebox import InputError, papers
 from axlebox.papers import workspace
-from axlebox.papers.findings import COLUMNS
-from axlebox.papers.oor.study import OutOfRoundStudy, with_noise
+from axlebox.papers.findings import COLUMNS, Share
+from axlebox.papers.oor.study import FULL, OutOfRoundStudy, with_noise
 from axlebox.papers.wdd import scenarios
-from axlebox.papers.wdd.study import DiameterStudy
+from axlebox.papers.wdd.study import QUICK, DiameterStudy
 from axlebox.papers.workspace import Workspace
 from axlebox.simulate import Scenario
 
-PUBLISHED = {
-    "wdd": (
-        [
-            "Fig. 3",
-            "Fig. 4",
-            "Fig. 5",
-            "Fig. 6",
-            "Fig. 7",
-            "S3",
-            "Fig. 9",
-            "Fig. 10",
-            "Table 4",
-            "Fig. 12",
-            "S4",
-        ],
-        0.973,
-    ),
-    "oor": (["Table 1", "§2.3", "Fig. 11", "Tables 2 and 3", "Fig. 19"], 0.9136),
+SOURCES = {
+    "wdd": [*(f"Fig. {number}" for number in (3, 4, 5, 6, 7, 9, 10, 12)), "S3", "S4", "Table 4"],
+    "oor": ["Table 1", "§2.3", "Fig. 11", "Tables 2 and 3", "Fig. 19"],
 }
+PUBLISHED = {"wdd": 0.973, "oor": 0.9136}
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +26,7 @@ def folder(tmp_path_factory):
 
 def forbid_simulating(monkeypatch):
     monkeypatch.setattr(
-        workspace, "simulate", lambda scenario: pytest.fail("a cached run was simulated again")
+        workspace, "simulate", lambda *_, **__: pytest.fail("a cached run was simulated again")
     )
 
 
@@ -50,12 +36,10 @@ def test_quick_form_runs_every_experiment_and_resumes(cli, folder, paper, monkey
     assert outcome.code == 0
     assert "Warning" not in outcome.err
     found = json.loads((folder / f"{paper}-quick.json").read_text(encoding="utf-8"))
-    sources, accuracy = PUBLISHED[paper]
-    assert all(
-        any(source in finding["source"] for finding in found["findings"].values()) for source in sources
-    )
+    covered = " ".join(finding["source"] for finding in found["findings"].values())
+    assert all(source in covered for source in SOURCES[paper])
     assert tuple(found["summary"]["columns"][1:]) == COLUMNS
-    assert found["summary"]["rows"][0][1]["value"] == accuracy
+    assert found["summary"]["rows"][0][1]["value"] == PUBLISHED[paper]
     assert "simulated data" in (folder / f"{paper}-quick.html").read_text(encoding="utf-8")
 
     # As after an interruption: the runs are there, and one experiment's result is not whole.
@@ -79,6 +63,23 @@ def test_a_damaged_run_is_simulated_again(tmp_path):
     np.testing.assert_array_equal(Workspace(tmp_path).run(scenario).recording.samples, first.samples)
 
 
+def test_a_change_of_code_makes_runs_and_results_again(tmp_path, monkeypatch):
+    code = tmp_path / "code"
+    code.mkdir()
+    monkeypatch.setattr(workspace, "_PACKAGE", code)
+    monkeypatch.setattr(workspace, "_SIMULATOR", (code,))
+    monkeypatch.setattr(workspace, "_fingerprint", workspace._fingerprint.__wrapped__)
+    kept = Workspace(tmp_path / "cache")
+
+    def found(value):
+        run = kept.simulated("runs", Scenario(), lambda: {"value": np.array(value)})
+        return run["value"], kept.result("share", Share, lambda: Share(value=value)).value
+
+    assert found(0.1) == found(0.2) == (0.1, 0.1)
+    (code / "new.py").write_text("changed = True", encoding="utf-8")
+    assert found(0.3) == (0.3, 0.3)
+
+
 def test_noise_has_the_stated_ratio_by_definition(tmp_path):
     clean = Workspace(tmp_path).run(Scenario(duration_s=4, channels=["1L_z", "1R_z"])).recording
     noise = with_noise(clean, 0, (3.0, 3.0)).samples - clean.samples
@@ -86,7 +87,7 @@ def test_noise_has_the_stated_ratio_by_definition(tmp_path):
 
 
 def test_unseen_runs_share_no_track_with_the_training_runs(folder):
-    roundness = OutOfRoundStudy.of(Workspace(folder / "cache"), quick=False)
+    roundness = OutOfRoundStudy(Workspace(folder / "cache"), FULL)
     cases = [
         *roundness.records,
         *roundness.unseen_records,
@@ -94,9 +95,7 @@ def test_unseen_runs_share_no_track_with_the_training_runs(folder):
         *roundness.test_cases,
     ]
     assert len({case.scenario.seed for case in cases}) == len(cases)
-    known, unseen = DiameterStudy.of(Workspace(folder / "cache"), quick=True).unseen_split(
-        scenarios.FIVE_AXLE
-    )
+    known, unseen = DiameterStudy(Workspace(folder / "cache"), QUICK).unseen_split(scenarios.FIVE_AXLE)
     assert not set(known.groups) & set(unseen.groups)
 
 

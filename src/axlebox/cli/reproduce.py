@@ -44,7 +44,7 @@ def oor_model(output: Folder = _FOLDER, quick: Quick = False, jobs: Jobs = None)
     runs = shipped.QUICK_RUNS if quick else shipped.TRAINING_RUNS
     with console.progress_bar("Simulating and training") as progress:
         model = shipped.build_model(Workspace(output / "cache", jobs), runs, progress)
-    path = output / f"{shipped.MODEL_NAME}{'-quick' * quick}.safetensors"
+    path = output / f"{_stem(shipped.MODEL_NAME, quick)}.safetensors"
     model.save(path)
     print(f"Wrote {path}, trained on {model.card.recordings} simulated wheels.")
 
@@ -56,12 +56,17 @@ def _reproduce(paper: str, folder: Path, quick: bool, jobs: int | None, as_json:
 
     with console.progress_bar("Reproducing") as progress:
         reproduction = reproduce(paper, folder / "cache", quick=quick, jobs=jobs, progress=progress)
-    report = folder / f"{paper}{'-quick' * quick}.html"
+    report = folder / f"{_stem(paper, quick)}.html"
     write_reproduction_report(reproduction, report)
     io.write_text(report.with_suffix(".json"), reproduction.model_dump_json() + "\n")
     if as_json:
-        print(reproduction.model_dump_json())
+        console.print_json(reproduction)
         return
     summary = reproduction.summary
     console.print_table(summary.columns, summary.rows, title=summary.caption)
     print(f"Wrote {report} and {report.with_suffix('.json').name}. {folder / 'cache'} may be deleted.")
+
+
+def _stem(name: str, quick: bool) -> str:
+    """The quick form never replaces the full one's file."""
+    return f"{name}-quick" if quick else name

@@ -12,6 +12,8 @@ from axlebox.methods.results import RocCurve
 
 PUBLISHED, PROTOCOL, UNSEEN = "Published", "Ours, paper's protocol", "Ours, unseen vehicles and track"
 COLUMNS = (PUBLISHED, PROTOCOL, UNSEEN)
+PROTOCOL_NAMES = ("paper's protocol", "unseen")
+"""Our two columns, where a title has little room."""
 
 
 class _Part(BaseModel):
@@ -109,7 +111,18 @@ class Finding(_Part):
 
 
 class Reproduction(_Part):
-    """Every experiment of one paper."""
+    """Every experiment of one paper.
+
+    Attributes
+    ----------
+    paper, title : str
+    quick : bool
+        True if the figures come from too few runs to mean anything.
+    summary : Table
+        The main figures, as published and by our two protocols.
+    findings : dict of Finding, by experiment
+        Each has its `method` in words, and its tables and charts as `exhibits`.
+    """
 
     paper: str
     title: str
@@ -119,17 +132,11 @@ class Reproduction(_Part):
     findings: dict[str, Finding]
 
 
-def series(name: str, x: ArrayLike | Sequence[str], y: ArrayLike) -> Series:
-    """Numbers are kept to five figures, which is all that a plot shows."""
-
-    def short(values: ArrayLike) -> tuple:
-        return tuple(
-            item if isinstance(item, str) else float(f"{item:.5g}") for item in np.asarray(values).tolist()
-        )
-
-    return Series(name=name, x=short(x), y=short(y))
-
-
 def three_columns(subjects: Sequence[str], rows: Iterable[Sequence[object]], **texts: str) -> Table:
     """A table whose rows end with the published figure and our two."""
     return Table.model_validate({"columns": (*subjects, *COLUMNS), "rows": list(rows), **texts})
+
+
+def unseen_only(subject: str, share: Cell) -> tuple[Cell, ...]:
+    """A headline for what the paper did not try."""
+    return subject, None, None, share

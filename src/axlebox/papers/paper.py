@@ -8,8 +8,10 @@ from axlebox.papers.workspace import Workspace
 
 
 class Paper(NamedTuple):
-    """`study(workspace, quick)` makes the data that each experiment is given. It has a `size` to cache by."""
+    """`study(workspace, size)` holds the data that each experiment is given, at the `full` or `quick` size."""
 
     title: str
-    study: Callable[[Workspace, bool], Any]
+    study: Callable[[Workspace, Any], Any]
+    full: object
+    quick: object
     experiments: Sequence[Callable[[Any], Finding]]

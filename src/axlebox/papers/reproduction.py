@@ -41,6 +41,11 @@ def reproduce(
         Few short runs and trials: every step is taken, but the figures mean nothing.
     jobs
         Threads to work on; by default one a core.
+
+    Examples
+    --------
+    >>> reproduce("oor", "cache", quick=True).summary.columns[1]  # doctest: +SKIP
+    'Published'
     """
     if paper not in PAPERS:
         raise InputError(f"There is no paper {paper!r}. Choose from {', '.join(PAPERS)}.")
@@ -53,17 +58,13 @@ def reproduce(
         reached = max(reached, (len(findings) + share_of_experiment) / len(chosen.experiments))
         progress(reached)
 
-    workspace = Workspace(Path(folder), jobs, advance)
-    study = chosen.study(workspace, quick)
+    workspace, size = Workspace(Path(folder), jobs, advance), chosen.quick if quick else chosen.full
+    study, logger = chosen.study(workspace, size), logging.getLogger("axlebox")
     with threadpool_limits(1), _without_fit_warnings():
         for number, experiment in enumerate(chosen.experiments, start=1):
             name = experiment.__name__
-            logging.getLogger("axlebox").info(
-                "Experiment %d of %d: %s", number, len(chosen.experiments), name.replace("_", " ")
-            )
-            findings[name] = workspace.result(
-                f"{paper} {name} {study.size}", Finding, partial(experiment, study)
-            )
+            logger.info("Experiment %d of %d: %s", number, len(chosen.experiments), name.replace("_", " "))
+            findings[name] = workspace.result(f"{paper} {name} {size}", Finding, partial(experiment, study))
             advance(0)
     headlines = [row for finding in findings.values() for row in finding.headlines]
     summary = three_columns(("Task",), headlines, caption=_SUMMARY_CAPTION)

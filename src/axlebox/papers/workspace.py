@@ -1,14 +1,13 @@
 """A folder that keeps simulated runs and finished experiments, so that interrupted work goes on."""
 
+import functools
 import hashlib
 import zipfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-import joblib
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
@@ -17,10 +16,13 @@ from axlebox.arrays import Floats
 from axlebox.progress import Progress, silent
 from axlebox.recording import Channel, Recording
 from axlebox.simulate import Scenario, simulate
+from axlebox.simulate.parallel import Item, Outcome, map_on_threads
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 Kept = TypeVar("Kept", bound=BaseModel)
+
+_PACKAGE = Path(__file__).parents[1]
+_SIMULATOR = (_PACKAGE / "simulate", _PACKAGE / "mechanics")
+_DECIDING_FILES = (".py", ".toml", ".safetensors")
 
 
 class StoredRun(NamedTuple):
@@ -30,33 +32,45 @@ class StoredRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Workspace:
-    """Entries are named by what made them and by the release. One that is damaged is made again."""
+    """An entry that is damaged, or whose code has changed since, is made again."""
 
     folder: Path
     jobs: int | None = None
     progress: Progress = silent
 
-    def reporting_to(self, progress: Progress) -> "Workspace":
-        return replace(self, progress=progress)
-
     def run(self, scenario: Scenario) -> StoredRun:
         """Simulate, or load. Either way the samples have passed through single precision."""
-        path = self._path("runs", scenario.model_dump_json(), ".npz")
-        try:
-            with path.open("rb") as file:
-                arrays = dict(np.load(file))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            recording, truth = simulate(scenario)
+
+        def compute() -> dict[str, Floats]:
+            recording, truth = simulate(scenario, keep_clean=False)
             named = {"samples": recording.samples, "speed": recording.speed, **truth.traces}
-            arrays = {name: np.asarray(values, np.float32) for name, values in named.items()}
-            with io.atomic_path(path) as scratch:
-                np.savez(scratch, allow_pickle=False, **arrays)
+            return {name: np.asarray(values, np.float32) for name, values in named.items()}
+
+        arrays = self.simulated("runs", scenario, compute)
         channels = tuple(map(Channel, scenario.channels))
         samples, speed = arrays.pop("samples"), arrays.pop("speed")
         return StoredRun(Recording(samples, scenario.rate_hz, channels, speed, origin="simulated"), arrays)
 
+    def recording(self, scenario: Scenario) -> Recording:
+        return self.run(scenario).recording
+
+    def simulated(
+        self, shelf: str, scenario: Scenario, compute: Callable[[], Mapping[str, Floats]]
+    ) -> dict[str, Floats]:
+        """The arrays that `compute` makes of a scenario. Each such function has its own `shelf`."""
+        physics = scenario.model_dump_json(exclude={"vehicle": {"limits"}})
+        path = self._path(shelf, physics + _fingerprint(*_SIMULATOR), ".npz")
+        try:
+            with path.open("rb") as file:
+                return dict(np.load(file))
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            arrays = dict(compute())
+        with io.atomic_path(path) as scratch:
+            np.savez(scratch, allow_pickle=False, **arrays)
+        return arrays
+
     def result(self, key: str, kind: type[Kept], compute: Callable[[], Kept]) -> Kept:
-        path = self._path("results", key, ".json")
+        path = self._path("results", key + _fingerprint(_PACKAGE), ".json")
         try:
             return kind.model_validate_json(path.read_bytes())
         except (OSError, ValidationError):
@@ -65,14 +79,14 @@ class Workspace:
         return found
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        """Work on threads: the simulator's and the networks' kernels release the interpreter's lock."""
-        parallel = joblib.Parallel(n_jobs=self.jobs or -1, prefer="threads", return_as="generator")
-        outcomes = []
-        for outcome in parallel(joblib.delayed(function)(item) for item in items):
-            outcomes.append(outcome)
-            self.progress(len(outcomes) / len(items))
-        return outcomes
+        return map_on_threads(function, items, jobs=self.jobs, progress=self.progress)
 
-    def _path(self, kind: str, key: str, suffix: str) -> Path:
-        digest = hashlib.sha256(f"{version('axlebox')} {key}".encode()).hexdigest()
-        return self.folder / kind / f"{digest[:24]}{suffix}"
+    def _path(self, shelf: str, key: str, suffix: str) -> Path:
+        return self.folder / shelf / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}{suffix}"
+
+
+@functools.cache
+def _fingerprint(*folders: Path) -> str:
+    """Changes with any code, preset or shipped model in these folders."""
+    files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in _DECIDING_FILES)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

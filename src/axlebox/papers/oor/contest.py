@@ -7,7 +7,9 @@ import numpy as np
 
 from axlebox.diagnosis import diagnose
 from axlebox.methods import load_model
-from axlebox.papers.findings import Chart, Confusion, Finding, Share, Table, series
+from axlebox.methods.fitting.scoring import Score
+from axlebox.papers.charts import against, chart
+from axlebox.papers.findings import Cell, Confusion, Finding, Share, Table, unseen_only
 from axlebox.papers.oor.shipped import MODEL_NAME
 from axlebox.papers.oor.study import SAMPLE_POINTS, STATES, TRAINING_S, OutOfRoundStudy
 from axlebox.papers.trials import Collection, contender, tested
@@ -26,23 +28,14 @@ _DEFAULTS = (
 )
 # The gauge's level [dB] is sorted at the middle of the gaps between the classes, where a classifier would.
 _GAUGE_BOUNDS_DB = (20.0, 35.0)
-_LOWEST_ORDER = 5
+_TRAINING_SAMPLES, _TEST_SAMPLES = 1, 8  # From each run, for the paper's preset.
 _HEADLINED = ("kpca-dbn,", "sae-mkl,")
 _SWEEP_DB, _SWEEP_RUNS = (-10.0, 0.0, 10.0, 30.0), 45
 
 
 def unseen_runs(study: OutOfRoundStudy) -> Finding:
     train, test = study.training_runs, study.test_runs
-    scores = {}
-    for name in _DEFAULTS:
-        method = train.suited(contender(name, "default"))
-        scores[f"{name}, default"] = tested(method, (train.described(method), test.described(method)))
-    paper = contender("kpca-dbn", updates_per_epoch=study.size.updates)
-    openings = [
-        runs.changed(partial(_opening, windows=count)).described(paper)
-        for runs, count in ((train, 1), (test, 8))
-    ]
-    scores["kpca-dbn, paper"] = tested(paper, (openings[0], openings[1]))
+    scores = _scores(study)
     rows = [(name, Share.of_recordings(score)) for name, score in scores.items()]
     return Finding(
         title="Out-of-round wheels on unseen runs and track",
@@ -73,15 +66,12 @@ def unseen_runs(study: OutOfRoundStudy) -> Finding:
 def shipped_model_and_gauge(study: OutOfRoundStudy) -> Finding:
     judges, cases = _untrained_judges(), study.test_cases[:_SWEEP_RUNS]
     rows = [(name, _accuracy(study.test_runs, judge)) for name, judge in judges.items()]
-    sweep = [study.runs(cases, (ratio, ratio)) for ratio in _SWEEP_DB]
-    chart = Chart(
-        title=f"Accuracy against noise, first {len(cases)} runs",
-        x_title="Signal-to-noise ratio [dB]",
-        y_title="Recordings right [%]",
-        series=tuple(
-            series(name, _SWEEP_DB, [100 * _accuracy(runs, judge).value for runs in sweep])
-            for name, judge in judges.items()
-        ),
+    noisier = [study.runs(cases, (ratio, ratio)) for ratio in _SWEEP_DB]
+    percents = [[100 * _accuracy(runs, judge).value for runs in noisier] for judge in judges.values()]
+    sweep = chart(
+        f"Accuracy against noise, first {len(cases)} runs",
+        ("Signal-to-noise ratio [dB]", "Recordings right [%]"),
+        against(_SWEEP_DB, judges, percents),
         style="marked lines",
     )
     return Finding(
@@ -93,12 +83,24 @@ def shipped_model_and_gauge(study: OutOfRoundStudy) -> Finding:
             f"{_GAUGE_BOUNDS_DB[0]:g} dB and serious from {_GAUGE_BOUNDS_DB[1]:g} dB. No answer counts as wrong."
         ),
         headlines=tuple(_headline(study, *row) for row in rows),
-        exhibits=(Table(columns=("Judge", "Recordings right at 0 to 5 dB"), rows=tuple(rows)), chart),
+        exhibits=(Table(columns=("Judge", "Recordings right at 0 to 5 dB"), rows=rows), sweep),
     )
 
 
-def _headline(study: OutOfRoundStudy, name: str, share: Share) -> tuple[str, None, None, Share]:
-    return f"Recordings of {study.size.test_s:g} s: {name}", None, None, share
+def _scores(study: OutOfRoundStudy) -> dict[str, Score]:
+    train, test = study.training_runs, study.test_runs
+    scores = {}
+    for name in _DEFAULTS:
+        method = train.suited(contender(name, "default"))
+        scores[f"{name}, default"] = tested(method, (train.described(method), test.described(method)))
+    paper = study.paper_method()
+    known = train.changed(partial(_opening, samples=_TRAINING_SAMPLES)).described(paper)
+    unseen = test.changed(partial(_opening, samples=_TEST_SAMPLES)).described(paper)
+    return scores | {"kpca-dbn, paper": tested(paper, (known, unseen))}
+
+
+def _headline(study: OutOfRoundStudy, name: str, share: Share) -> tuple[Cell, ...]:
+    return unseen_only(f"Recordings of {study.size.test_s:g} s: {name}", share)
 
 
 def _untrained_judges() -> dict[str, Callable[[Recording], str | None]]:
@@ -112,16 +114,17 @@ def _untrained_judges() -> dict[str, Callable[[Recording], str | None]]:
 
 
 def _gauged(recording: Recording) -> str | None:
-    wheel = diagnose(recording.pick("1L_z", "1R_z")).wheels[0]
-    if not wheel.orders:
+    diagnosis = diagnose(recording.pick("1L_z", "1R_z"))
+    if not (orders := diagnosis.wheels[0].orders):
         return None
-    levels = [order.level_db or 0.0 for order in wheel.orders[_LOWEST_ORDER - 1 :] if order.significant]
+    judged = orders[diagnosis.limits.lowest_order - 1 :]
+    levels = [order.level_db or 0.0 for order in judged if order.significant]
     return STATES[int(np.searchsorted(_GAUGE_BOUNDS_DB, max(levels, default=0.0)))]
 
 
 def _accuracy(runs: Collection, judge: Callable[[Recording], str | None]) -> Share:
-    return Share.of_answers(runs.labels, runs.workspace.map(lambda load: judge(load()), runs.loaders))
+    return Share.of_answers(runs.labels, runs.map(judge))
 
 
-def _opening(recording: Recording, windows: int) -> Recording:
-    return recording.cut(0, windows * SAMPLE_POINTS)
+def _opening(recording: Recording, samples: int) -> Recording:
+    return recording.cut(0, samples * SAMPLE_POINTS)

@@ -1,12 +1,14 @@
 """The experiments, in the order of the report."""
 
 from axlebox.papers.oor import contest, networks, signals
-from axlebox.papers.oor.study import OutOfRoundStudy
+from axlebox.papers.oor.study import FULL, QUICK, OutOfRoundStudy
 from axlebox.papers.paper import Paper
 
 OUT_OF_ROUND = Paper(
     "Out-of-round wheels by VMD, kernel PCA and a deep belief network (Huang et al.)",
-    OutOfRoundStudy.of,
+    OutOfRoundStudy,
+    FULL,
+    QUICK,
     (
         signals.waveforms_and_spectra,
         signals.wavelet_choice,

@@ -1,6 +1,5 @@
 """The paper's search for a network (§4), and the comparisons that it lacks."""
 
-from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -9,13 +8,12 @@ from axlebox.arrays import Floats
 from axlebox.learn.layers import run_layers
 from axlebox.methods import METHODS
 from axlebox.methods.catalogue.kpca_dbn import KpcaDbn
-from axlebox.methods.data.dataset import Dataset
 from axlebox.methods.fitting.method import Method
-from axlebox.methods.fitting.scoring import Score
 from axlebox.methods.fitting.training_rows import TrainingRows
-from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Share, series, three_columns
+from axlebox.papers.charts import against, chart, protocol_charts
+from axlebox.papers.findings import Chart, Finding, Share, three_columns
 from axlebox.papers.oor.study import SAMPLE_POINTS, OutOfRoundStudy
-from axlebox.papers.trials import Collection, Split, contender, shuffled_splits
+from axlebox.papers.trials import Collection, Split, contender, shuffled_splits, tested_on_each
 
 _TEST_SHARE = 0.3
 # Kernel components, hidden layers, and the published accuracy.
@@ -27,6 +25,8 @@ _CONFIGURATIONS = (
     (25, (30, 20), 0.9722),
     (25, (30, 30), 0.9136),
 )
+_PUBLISHED = _CONFIGURATIONS[-1][-1]
+_BASELINES = ("sae-mkl", "svm", "logistic", "rms", "speed", "orders")
 _PUBLISHED_EPOCHS = {20: "steadiest", 22: "chosen", 45: "dips under 80%", 60: "dips under 80%"}
 _FEWER_CONDITIONS: dict[str, dict[str, Any]] = {
     "One car and track form": {"vehicle": "metro", "track": {}},
@@ -34,7 +34,7 @@ _FEWER_CONDITIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Runs(NamedTuple):
+class _Trials(NamedTuple):
     """Accuracy on the paper's test samples and on unseen runs, and the loss after each epoch."""
 
     protocol: Floats
@@ -45,25 +45,19 @@ class _Runs(NamedTuple):
     def shares(self) -> tuple[Share, Share]:
         return Share.over_trials(self.protocol), Share.over_trials(self.unseen)
 
+    def loss_chart(self, title: str) -> Chart:
+        n_trials, n_epochs = self.curves.shape
+        lines = against(np.arange(n_epochs) + 1, (f"run {run + 1}" for run in range(n_trials)), self.curves)
+        return chart(title, ("Epoch", "Cross-entropy"), lines, log_y=True)
+
 
 def six_configurations(study: OutOfRoundStudy) -> Finding:
     rows, charts = [], []
     for number, (components, layers, published) in enumerate(_CONFIGURATIONS, start=1):
-        runs = _repeated(study, components=components, layers=layers)
-        rows.append(
-            (f"Test {number}", components, "-".join(map(str, layers)), Share(value=published), *runs.shares)
-        )
-        epochs = np.arange(runs.curves.shape[1]) + 1
-        curves = tuple(series(f"run {run}", epochs, curve) for run, curve in enumerate(runs.curves, start=1))
-        charts.append(
-            Chart(
-                title=f"Training error, test {number}",
-                x_title="Epoch",
-                y_title="Cross-entropy",
-                series=curves,
-                log_y=True,
-            )
-        )
+        trials = _repeated(study, components=components, layers=layers)
+        shape = "-".join(map(str, layers))
+        rows.append((f"Test {number}", components, shape, Share(value=published), *trials.shares))
+        charts.append(trials.loss_chart(f"Training error, test {number}"))
     return Finding(
         title="The six configurations",
         source="Tables 2 and 3, Figs 13 to 18",
@@ -89,25 +83,17 @@ def six_configurations(study: OutOfRoundStudy) -> Finding:
 
 def iterations_and_epochs(study: OutOfRoundStudy) -> Finding:
     by_epochs = {epochs: _repeated(study, epochs=epochs) for epochs in _PUBLISHED_EPOCHS}
-    longer = _repeated(study, updates_per_epoch=study.size.updates * 3 // 2)
+    usual, more = study.size.updates, study.size.updates * 3 // 2
     rows = [
-        (study.size.updates, epochs, _PUBLISHED_EPOCHS[epochs], *runs.shares)
-        for epochs, runs in by_epochs.items()
+        (usual, epochs, _PUBLISHED_EPOCHS[epochs], *trials.shares) for epochs, trials in by_epochs.items()
     ]
-    rows.append((study.size.updates * 3 // 2, 22, "no gain", *longer.shares))
+    rows.append((more, 22, "no gain", *_repeated(study, updates_per_epoch=more).shares))
     numbers = np.arange(study.size.trials) + 1
-    charts = [
-        Chart(
-            title=title,
-            x_title="Run",
-            y_title="Accuracy [%]",
-            series=tuple(
-                series(f"{epochs} epochs", numbers, 100 * runs[column]) for epochs, runs in by_epochs.items()
-            ),
-            style="marked lines",
-        )
-        for column, title in enumerate((PROTOCOL, UNSEEN))
-    ]
+    lines = {
+        f"{epochs} epochs": (numbers, [100 * trials.protocol, 100 * trials.unseen])
+        for epochs, trials in by_epochs.items()
+    }
+    charts = protocol_charts(("Run", "Accuracy [%]"), lines, style="marked lines")
     return Finding(
         title="Iterations and epochs",
         source="§4, Fig. 19",
@@ -117,20 +103,16 @@ def iterations_and_epochs(study: OutOfRoundStudy) -> Finding:
 
 
 def ablations_and_baselines(study: OutOfRoundStudy) -> Finding:
-    updates = {"updates_per_epoch": study.size.updates}
     whole = {"window": SAMPLE_POINTS, "overlap": 0}
     methods = {
-        **{name: contender(name, **updates) for name in METHODS if name.startswith("kpca-dbn")},
-        "kpca-dbn, modes chosen by entropy": contender("kpca-dbn", denoise="entropy", **updates),
+        **{name: study.paper_method(name) for name in METHODS if name.startswith("kpca-dbn")},
+        "kpca-dbn, modes chosen by entropy": study.paper_method(denoise="entropy"),
         "kpca-dbn, default preset": contender("kpca-dbn", "default"),
-        **{
-            name: contender(name, **whole)
-            for name in ("sae-mkl", "svm", "logistic", "rms", "speed", "orders")
-        },
+        **{name: contender(name, **whole) for name in _BASELINES},
     }
     rows = []
     for name, method in methods.items():
-        published = Share(value=0.9136) if name == "kpca-dbn" else None
+        published = Share(value=_PUBLISHED) if name == "kpca-dbn" else None
         rows.append((name, published, *_over_splits(study, method, study.samples, study.unseen_samples)))
     return Finding(
         title="Ablations and baselines",
@@ -145,10 +127,7 @@ def ablations_and_baselines(study: OutOfRoundStudy) -> Finding:
 
 
 def fewer_conditions(study: OutOfRoundStudy) -> Finding:
-    methods = {
-        "paper": contender("kpca-dbn", updates_per_epoch=study.size.updates),
-        "default": contender("kpca-dbn", "default"),
-    }
+    methods = {"paper": study.paper_method(), "default": contender("kpca-dbn", "default")}
     rows = []
     for conditions, fixed in _FEWER_CONDITIONS.items():
         known, unseen = study.samples_with(**fixed)
@@ -170,21 +149,19 @@ def fewer_conditions(study: OutOfRoundStudy) -> Finding:
 def _over_splits(
     study: OutOfRoundStudy, method: Method, known: Collection, unseen: Collection
 ) -> list[Share]:
+    """The share of windows right by the paper's protocol, and of the unseen ones."""
     splits = shuffled_splits(known.described(method), study.size.trials, _TEST_SHARE)
-    found = study.workspace.map(partial(_accuracies, method, unseen.described(method)), splits)
-    return [Share.over_trials(column) for column in np.transpose(found)]
+    others = unseen.described(method)
+
+    def accuracies(split: Split) -> list[float]:
+        return [score.window_accuracy for score in tested_on_each(method, split[0], (split[1], others))]
+
+    return [Share.over_trials(column) for column in np.transpose(study.workspace.map(accuracies, splits))]
 
 
-def _accuracies(method: Method, unseen: Dataset, split: Split) -> list[float]:
-    classifier = method.fit(split[0])
-    tests = (split[1], unseen)
-    return [
-        Score(test, *classifier.classify(test.features, test.conditions)).window_accuracy for test in tests
-    ]
-
-
-def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:
-    method = cast(KpcaDbn, contender("kpca-dbn", **{"updates_per_epoch": study.size.updates, **settings}))
+def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Trials:
+    """The trials share one split, and differ in their first weights."""
+    method = cast(KpcaDbn, study.paper_method(**settings))
     train, test = shuffled_splits(study.samples.described(method), 1, _TEST_SHARE)[0]
     unseen = study.unseen_samples.described(method)
 
@@ -196,4 +173,4 @@ def _repeated(study: OutOfRoundStudy, **settings: Any) -> _Runs:
         )
         return protocol, new, network.loss_curve_
 
-    return _Runs(*map(np.array, zip(*study.workspace.map(run, range(study.size.trials)), strict=True)))
+    return _Trials(*map(np.array, zip(*study.workspace.map(run, range(study.size.trials)), strict=True)))

@@ -2,25 +2,30 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from axlebox.papers.trials import Collection
+from axlebox.methods.fitting.method import Method
+from axlebox.papers.trials import Collection, contender, renamed
 from axlebox.papers.workspace import Workspace
-from axlebox.recording import Channel, Recording
-from axlebox.simulate import Case, Scenario, build_scenario, draw_cases
+from axlebox.recording import Recording
+from axlebox.simulate import Case, Scenario, build_scenario, draw_cases, roundness_task
 
-STATES = ("normal", "incipient", "serious")
-SENSORS = ("1L_z", "1R_z", "2L_z", "2R_z")
+STATES = tuple(roundness_task())
+WHEELS = ("1L", "1R", "2L", "2R")
+SENSORS = tuple(f"{wheel}_z" for wheel in WHEELS)
 SNR_DB = (0.0, 5.0)
-SAMPLE_POINTS = 1024
+RATE_HZ, SAMPLE_POINTS = 2000.0, 1024
+TRAINING_S = 8
 
 # The sensors are ideal here, so that noise can be added to a known ratio.
 IDEAL_SENSORS: dict[str, Any] = {"channels": SENSORS, "accelerometer": {"noise": 0, "bits": 24}}
 
 
 class Size(NamedTuple):
+    """The paper's `records`, the `trials` on them, and the `updates` an epoch; then our own longer runs."""
+
     records: int
     trials: int
     updates: int
@@ -29,17 +34,15 @@ class Size(NamedTuple):
     test_s: float
 
 
-FULL, QUICK = Size(30, 9, 1000, 1350, 300, 24), Size(9, 2, 10, 12, 3, 8)
-TRAINING_S = 8
+FULL = Size(records=30, trials=9, updates=1000, training_runs=1350, test_runs=300, test_s=24)
+QUICK = Size(records=9, trials=2, updates=10, training_runs=12, test_runs=3, test_s=8)
 
 
 def with_noise(recording: Recording, seed: int, snr_db: tuple[float, float] = SNR_DB) -> Recording:
     """Add white noise to each channel, at one ratio of its own power drawn from this range."""
-    random = np.random.default_rng(seed)
-    level = recording.samples.std(axis=1, keepdims=True) * 10 ** (-random.uniform(*snr_db) / 20)
-    return replace(
-        recording, samples=recording.samples + level * random.standard_normal(recording.samples.shape)
-    )
+    rng, clean = np.random.default_rng(seed), recording.samples
+    level = clean.std(axis=1, keepdims=True) * 10 ** (-rng.uniform(*snr_db) / 20)
+    return replace(recording, samples=clean + level * rng.standard_normal(clean.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +52,9 @@ class OutOfRoundStudy:
     workspace: Workspace
     size: Size
 
-    @classmethod
-    def of(cls, workspace: Workspace, quick: bool) -> Self:
-        return cls(workspace, QUICK if quick else FULL)
+    def paper_method(self, name: str = "kpca-dbn", **settings: Any) -> Method:
+        """A `paper` preset of the belief network, at this study's size."""
+        return contender(name, **{"updates_per_epoch": self.size.updates, **settings})
 
     @cached_property
     def records(self) -> list[Case]:
@@ -74,9 +77,7 @@ class OutOfRoundStudy:
     @cached_property
     def training_cases(self) -> list[Case]:
         """Many short runs, since it is the variety of tracks that teaches. Wheel 1L has the polygon."""
-        return draw_cases(
-            "metro", "roundness", self.size.training_runs, seed=3, duration_s=TRAINING_S, **IDEAL_SENSORS
-        )
+        return _cases(self.size.training_runs, TRAINING_S, seed=3)
 
     @cached_property
     def training_runs(self) -> Collection:
@@ -84,9 +85,7 @@ class OutOfRoundStudy:
 
     @cached_property
     def test_cases(self) -> list[Case]:
-        return draw_cases(
-            "metro", "roundness", self.size.test_runs, seed=2, duration_s=self.size.test_s, **IDEAL_SENSORS
-        )
+        return _cases(self.size.test_runs, self.size.test_s, seed=2)
 
     @cached_property
     def test_runs(self) -> Collection:
@@ -104,39 +103,33 @@ class OutOfRoundStudy:
         loaders = [partial(self.noisy, case.scenario, snr_db) for case in cases]
         return Collection(self.workspace, loaders, [case.label for case in cases])
 
-    def clean(self, scenario: Scenario) -> Recording:
-        return self.workspace.run(scenario).recording
-
     def noisy(self, scenario: Scenario, snr_db: tuple[float, float] = SNR_DB) -> Recording:
-        return with_noise(self.clean(scenario), scenario.seed, snr_db)
+        return with_noise(self.workspace.recording(scenario), scenario.seed, snr_db)
 
     def _short_records(self, seed: int) -> list[Case]:
         """The paper labels a bogie, not a wheel, so all four wheels get the polygon, each at its own angle."""
-        cases = draw_cases(
-            "metro",
-            "roundness",
-            self.size.records,
-            seed=seed,
-            duration_s=SAMPLE_POINTS / 2000,
-            **IDEAL_SENSORS,
-        )
+        cases = _cases(self.size.records, SAMPLE_POINTS / RATE_HZ, seed=seed)
         return [Case(label, _on_every_wheel(scenario)) for label, scenario in cases]
 
     def _samples(self, cases: list[Case]) -> Collection:
         def sample(scenario: Scenario, sensor: str) -> Recording:
-            return replace(self.noisy(scenario).pick(sensor), channels=(Channel("1L_z"),))
+            return renamed(self.noisy(scenario), {sensor: SENSORS[0]})
 
-        self.workspace.map(self.clean, [case.scenario for case in cases])
+        # Four threads would otherwise simulate the same record, each for its own sensor.
+        self.workspace.map(self.workspace.run, [case.scenario for case in cases])
         loaders = [partial(sample, case.scenario, sensor) for case in cases for sensor in SENSORS]
         labels = [case.label for case in cases for _ in SENSORS]
-        return Collection(
-            self.workspace, loaders, labels, np.arange(len(cases)).repeat(len(SENSORS)).tolist()
-        )
+        records = [number for number in range(len(cases)) for _ in SENSORS]
+        return Collection(self.workspace, loaders, labels, records)
+
+
+def _cases(runs: int, duration_s: float, *, seed: int) -> list[Case]:
+    return draw_cases("metro", "roundness", runs, seed=seed, duration_s=duration_s, **IDEAL_SENSORS)
 
 
 def _on_every_wheel(scenario: Scenario) -> Scenario:
     if "1L" not in scenario.wheels:
         return scenario
-    polygon, random = scenario.wheels["1L"].polygons[0].model_dump(), np.random.default_rng(scenario.seed)
-    wheels = {name[:2]: {"polygons": [polygon | {"phase_deg": random.uniform(0, 360)}]} for name in SENSORS}
+    polygon, rng = scenario.wheels["1L"].polygons[0].model_dump(), np.random.default_rng(scenario.seed)
+    wheels = {wheel: {"polygons": [polygon | {"phase_deg": rng.uniform(0, 360)}]} for wheel in WHEELS}
     return build_scenario(scenario, wheels=wheels)

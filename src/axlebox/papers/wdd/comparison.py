@@ -1,14 +1,17 @@
 """The method against its baselines on the simulated field test (§4.2.3)."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from axlebox.arrays import Floats
 from axlebox.methods.data.dataset import Dataset
-from axlebox.methods.data.splits import group_folds, shuffled_folds
 from axlebox.methods.fitting.method import Method
-from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Roc, Share, series, three_columns
-from axlebox.papers.trials import Split, drawn, tested
+from axlebox.papers.charts import protocol_charts
+from axlebox.papers.findings import PROTOCOL_NAMES, Finding, Roc, Share, three_columns
+from axlebox.papers.trials import Split, drawn, over_trials, tested
 from axlebox.papers.wdd.study import SENSOR_SETS, DiameterStudy
 
 # Table 4: mean and standard deviation [%] for the lateral sensor, the vertical one, and both.
@@ -20,7 +23,8 @@ _PUBLISHED = {
     "sae-mkl": ((89.0, 2.3), (84.2, 4.5), (95.2, 2.8)),
 }
 _PUBLISHED_AREAS = (0.961, 0.962, 0.992)
-_TRAINING_SHARES, _SIZE_TRIALS = (1 / 30, 0.1, 0.25, 0.5, 1.0), 3
+_TRAINING_SHARES, _FEWEST_WINDOWS = (1 / 30, 0.1, 0.25, 0.5, 1.0), 9
+_FIRST_TRIALS = 3
 _ABLATIONS: dict[str, tuple[str, dict[str, object]]] = {
     "sae-mkl, as published": ("sae-mkl", {}),
     "sae-mkl, kernel weights fixed at 0.52 and 0.48": ("sae-mkl", {"kernel_weights": (0.52, 0.48)}),
@@ -32,28 +36,17 @@ _ABLATIONS: dict[str, tuple[str, dict[str, object]]] = {
 
 
 def baselines(study: DiameterStudy) -> Finding:
-    rows, means = [], []
-    for number, sensors in enumerate(SENSOR_SETS):
-        for name, published in _PUBLISHED.items():
-            pairs = zip(_tuned(study, name, sensors), study.trial_splits(sensors), strict=True)
-            shares = [_over_trials(study, method, splits) for method, splits in pairs]
-            shares.insert(0, Share(value=published[number][0] / 100, deviation=published[number][1] / 100))
-            rows.append((sensors.capitalize(), name, *shares))
-            means.append([100 * share.value for share in shares])
-    by_sensors = np.reshape(means, (len(SENSOR_SETS), len(_PUBLISHED), 3))
-    charts = [
-        Chart(
-            title=title,
-            x_title="Method",
-            y_title="Windows right [%]",
-            series=tuple(
-                series(name, list(_PUBLISHED), found[:, column])
-                for name, found in zip(SENSOR_SETS, by_sensors, strict=True)
-            ),
-            style="bars",
-        )
-        for column, title in ((1, PROTOCOL), (2, UNSEEN))
-    ]
+    rows, lines = [], {}
+    for sensors in SENSOR_SETS:
+        found = [
+            _shares(study, study.tuned(name, sensors), study.trial_splits(sensors)) for name in _PUBLISHED
+        ]
+        rows += [
+            (sensors.capitalize(), name, _published(name, sensors), *shares)
+            for name, shares in zip(_PUBLISHED, found, strict=True)
+        ]
+        lines[sensors] = list(_PUBLISHED), _percents(found)
+    charts = protocol_charts(("Method", "Windows right [%]"), lines, style="bars")
     return Finding(
         title="Five methods on each sensor and both",
         source="Fig. 11, Table 4",
@@ -73,37 +66,17 @@ def baselines(study: DiameterStudy) -> Finding:
 
 
 def training_size(study: DiameterStudy) -> Finding:
-    sizes = sorted({max(round(share * len(study.trial_splits()[0][0][0])), 9) for share in _TRAINING_SHARES})
-    charts, smallest = [], []
-    for column, (title, splits) in enumerate(zip((PROTOCOL, UNSEEN), study.trial_splits(), strict=True)):
-        shares = {
-            name: [
-                _over_trials(
-                    study,
-                    _tuned(study, name, "both")[column],
-                    [(drawn(train, size, 0), test) for train, test in splits[:_SIZE_TRIALS]],
-                )
-                for size in sizes
-            ]
-            for name in _PUBLISHED
-        }
-        lines = tuple(
-            series(name, sizes, [100 * share.value for share in found]) for name, found in shares.items()
-        )
-        charts.append(
-            Chart(
-                title=title,
-                x_title="Training windows",
-                y_title="Windows right [%]",
-                series=lines,
-                style="marked lines",
-                log_x=True,
-            )
-        )
-        smallest.append({name: found[0] for name, found in shares.items()})
+    by_protocol, _ = study.trial_splits()
+    most = len(by_protocol[0][0])
+    sizes = sorted({max(round(share * most), _FEWEST_WINDOWS) for share in _TRAINING_SHARES})
+    splits = [_first_trials(study, train=partial(drawn, count=size, seed=0)) for size in sizes]
+    found = {name: [_shares(study, study.tuned(name), each) for each in splits] for name in _PUBLISHED}
+    lines = {name: (sizes, _percents(shares)) for name, shares in found.items()}
+    charts = protocol_charts(
+        ("Training windows", "Windows right [%]"), lines, style="marked lines", log_x=True
+    )
     rows = [
-        (name, "leads by more" if name == "sae-mkl" else None, *(each[name] for each in smallest))
-        for name in _PUBLISHED
+        (name, "leads by more" if name == "sae-mkl" else None, *shares[0]) for name, shares in found.items()
     ]
     return Finding(
         title="Accuracy against training size",
@@ -116,21 +89,13 @@ def training_size(study: DiameterStudy) -> Finding:
 def roc_curves(study: DiameterStudy) -> Finding:
     rows, plots = [], []
     for name in _PUBLISHED:
-        pairs = zip(_tuned(study, name, "both"), study.trial_splits(), strict=True)
+        pairs = zip(study.tuned(name), study.trial_splits(), strict=True)
         curves = [tested(method, splits[0]).roc for method, splits in pairs]
-        plots += [
-            Roc(title=f"{name}, {title}", curves=found)
-            for title, found in zip(("paper's protocol", "unseen"), curves, strict=True)
-        ]
+        for title, found in zip(PROTOCOL_NAMES, curves, strict=True):
+            plots.append(Roc(title=f"{name}, {title}", curves=found))
         for area, *ours in zip(_PUBLISHED_AREAS, *curves, strict=True):
-            rows.append(
-                (
-                    name,
-                    ours[0].label,
-                    area if name == "sae-mkl" else None,
-                    *(round(curve.area, 3) for curve in ours),
-                )
-            )
+            published = area if name == "sae-mkl" else None
+            rows.append((name, ours[0].label, published, *(round(curve.area, 3) for curve in ours)))
     return Finding(
         title="ROC curves",
         source="Fig. S4",
@@ -142,22 +107,13 @@ def roc_curves(study: DiameterStudy) -> Finding:
 def ablations(study: DiameterStudy) -> Finding:
     rows: list[tuple] = []
     for title, (name, settings) in _ABLATIONS.items():
-        method = study.method(name, **settings)
-        published = Share(value=0.952, deviation=0.028) if not rows else None
-        rows.append(
-            (
-                title,
-                published,
-                *(_over_trials(study, method, splits[:_SIZE_TRIALS]) for splits in study.trial_splits()),
-            )
-        )
+        method = study.paper_method(name, **settings)
+        published = None if rows else _published(name, "both")
+        rows.append((title, published, *_shares(study, (method, method), _first_trials(study))))
+    logistic = study.paper_method("logistic")
     for title, inputs in {"RMS alone": _level, "Speed alone": _speed}.items():
-        method = study.method("logistic")
-        narrowed = [
-            [(inputs(train), inputs(test)) for train, test in splits[:_SIZE_TRIALS]]
-            for splits in study.trial_splits()
-        ]
-        rows.append((title, None, *(_over_trials(study, method, splits) for splits in narrowed)))
+        splits = _first_trials(study, train=inputs, test=inputs)
+        rows.append((title, None, *_shares(study, (logistic, logistic), splits)))
     return Finding(
         title="Ablations and simple baselines",
         source="Not in the paper",
@@ -177,24 +133,29 @@ def _speed(dataset: Dataset) -> Dataset:
     return replace(dataset, features=dataset.conditions[:, -1:, None], kinds=np.zeros(1, int))
 
 
-def _tuned(study: DiameterStudy, name: str, sensors: str) -> tuple[Method, Method]:
-    """The best candidate for each protocol, chosen the way that the protocol tests."""
-    if (name, sensors) in study.tuned:
-        return study.tuned[name, sensors]
-    method = study.method(name)
-    (shuffled, _), (grouped, _) = (splits[0] for splits in study.trial_splits(sensors))
-    work = [
-        (shuffled, shuffled_folds(shuffled, seed=0, folds=3)),
-        (grouped, group_folds(grouped, folds=3, seed=0)),
-    ]
-    first, second = study.workspace.map(lambda item: method.tuned(item[0], held_out=item[1][:1]), work)
-    study.tuned[name, sensors] = first, second
-    return first, second
+def _unchanged(dataset: Dataset) -> Dataset:
+    return dataset
 
 
-def _over_trials(study: DiameterStudy, method: Method, splits: list[Split]) -> Share:
-    return Share.over_trials(
-        study.workspace.map(
-            lambda seed: tested(method, splits[seed], seed).window_accuracy, range(len(splits))
-        )
-    )
+def _first_trials(
+    study: DiameterStudy,
+    train: Callable[[Dataset], Dataset] = _unchanged,
+    test: Callable[[Dataset], Dataset] = _unchanged,
+) -> list[list[Split]]:
+    """Each protocol's first splits, with these changes to their two parts."""
+    return [[(train(a), test(b)) for a, b in splits[:_FIRST_TRIALS]] for splits in study.trial_splits()]
+
+
+def _shares(study: DiameterStudy, methods: Sequence[Method], splits: Sequence[list[Split]]) -> list[Share]:
+    """For each protocol, its method over its splits."""
+    return [over_trials(study.workspace, *pair) for pair in zip(methods, splits, strict=True)]
+
+
+def _percents(found: Sequence[Sequence[Share]]) -> Floats:
+    """(2, n_points), from a pair of shares for each point."""
+    return np.transpose([[100 * share.value for share in pair] for pair in found])
+
+
+def _published(name: str, sensors: str) -> Share:
+    mean, deviation = _PUBLISHED[name][list(SENSOR_SETS).index(sensors)]
+    return Share(value=round(mean / 100, 3), deviation=round(deviation / 100, 3))

@@ -1,14 +1,15 @@
 """The task itself: whole recordings of unseen wagons."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
+from axlebox.arrays import Floats
 from axlebox.diagnosis.diameter import estimate_differences, load_difference_model, summarise_run
 from axlebox.methods.data.splits import group_folds
 from axlebox.methods.fitting.scoring import cross_validate
-from axlebox.papers.findings import Cell, Finding, Share, Table
+from axlebox.papers.findings import Cell, Finding, Share, Table, unseen_only
 from axlebox.papers.trials import Collection, contender
 from axlebox.papers.wdd.scenarios import FIVE_AXLE, THREE_AXLE
 from axlebox.papers.wdd.study import BOTH_BOXES, ONE_BOX, DiameterStudy, millimetres
@@ -25,7 +26,7 @@ _MOST_WINDOWS = 15_000  # Of the paper's short windows, a hundred a run are plen
 def varied_conditions(study: DiameterStudy) -> Finding:
     table = _contest(study, varied=True)
     headlines = [
-        (f"{column}, recordings: {row[0]}", None, None, row[number])
+        unseen_only(f"{column}, recordings: {row[0]}", row[number])
         for number, column in enumerate(table.columns)
         for row in table.rows
         if column.endswith("both boxes") and row[0] == "sae-mkl, default"
@@ -59,31 +60,17 @@ def single_condition(study: DiameterStudy) -> Finding:
 def shipped_estimator(study: DiameterStudy) -> Finding:
     vehicle, model = load_vehicle("freight-wagon"), load_difference_model()
 
-    def estimate(load: Callable[[], Recording]) -> float:
-        (found,) = estimate_differences(summarise_run([load()], vehicle, model), vehicle, model)
+    def estimate(recording: Recording) -> float:
+        (found,) = estimate_differences(summarise_run([recording], vehicle, model), vehicle, model)
         return np.nan if found.diameter_difference_mm is None else found.diameter_difference_mm
 
     rows, headlines = [], []
     for conditions, varied in {"Varied": True, "The paper's": False}.items():
         for task, fleet in _fleets(study, varied=varied).items():
-            found_mm = np.array(study.workspace.map(estimate, fleet.loaders))
-            true_mm = np.array([millimetres(label) for label in fleet.labels])
-            answers = [
-                None if np.isnan(mm) else fleet.labels[int(np.abs(true_mm - mm).argmin())] for mm in found_mm
-            ]
-            errors = np.abs(found_mm - true_mm)[np.isfinite(found_mm)]
-            share = Share.of_answers(fleet.labels, answers)
-            rows.append(
-                (
-                    conditions,
-                    task,
-                    share,
-                    round(errors.mean(), 2) if len(errors) else None,
-                    answers.count(None),
-                )
-            )
+            share, error_mm, unanswered = _as_classes(fleet.labels, np.array(fleet.map(estimate)))
+            rows.append((conditions, task, share, error_mm, unanswered))
             if varied and task.endswith("both boxes"):
-                headlines.append((f"{task}, recordings: shipped estimator", None, None, share))
+                headlines.append(unseen_only(f"{task}, recordings: shipped estimator", share))
     return Finding(
         title="The shipped estimator",
         source="Beyond the paper",
@@ -102,6 +89,15 @@ def shipped_estimator(study: DiameterStudy) -> Finding:
     )
 
 
+def _as_classes(labels: Sequence[str], found_mm: Floats) -> tuple[Share, float | None, int]:
+    """The share nearest to their own class, the mean error [mm], and how many have no estimate."""
+    true_mm = millimetres(labels)
+    answers = [None if np.isnan(mm) else labels[int(np.abs(true_mm - mm).argmin())] for mm in found_mm]
+    errors = np.abs(found_mm - true_mm)[np.isfinite(found_mm)]
+    error_mm = round(errors.mean(), 2) if len(errors) else None
+    return Share.of_answers(labels, answers), error_mm, answers.count(None)
+
+
 def _fleets(study: DiameterStudy, *, varied: bool) -> dict[str, Collection]:
     return {
         f"{task}, {boxes}": study.fleet(_TASKS[task], _SENSORS[boxes], varied=varied)
@@ -112,14 +108,13 @@ def _fleets(study: DiameterStudy, *, varied: bool) -> dict[str, Collection]:
 def _contest(study: DiameterStudy, *, varied: bool) -> Table:
     fleets = _fleets(study, varied=varied)
     methods = {f"{name}, default": contender(name, "default") for name in _DEFAULTS}
-    methods["sae-mkl, paper"] = study.method(max_windows=study.size.windows)
+    methods["sae-mkl, paper"] = study.paper_method(max_windows=study.size.windows)
 
     def scored(fleet: Collection, name: str) -> Cell:
         method = fleet.suited(methods[name])
         dataset = fleet.described(method).thinned(_MOST_WINDOWS)
-        return Share.of_recordings(
-            cross_validate(method, dataset, group_folds(dataset, folds=_FOLDS, seed=0))
-        )
+        folds = group_folds(dataset, folds=_FOLDS, seed=0)
+        return Share.of_recordings(cross_validate(method, dataset, folds))
 
     rows = [(name, *(scored(fleet, name) for fleet in fleets.values())) for name in methods]
     return Table(

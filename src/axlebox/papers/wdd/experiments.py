@@ -1,17 +1,19 @@
 """The experiments, in the order of the report."""
 
 from axlebox.papers.paper import Paper
-from axlebox.papers.wdd import comparison, contest, field, simulation
-from axlebox.papers.wdd.study import DiameterStudy
+from axlebox.papers.wdd import comparison, contest, embeddings, field, simulation
+from axlebox.papers.wdd.study import FULL, QUICK, DiameterStudy
 
 DIAMETER_DIFFERENCE = Paper(
     "Wheel diameter difference by stacked autoencoders and multiple kernel learning (Sui et al.)",
-    DiameterStudy.of,
+    DiameterStudy,
+    FULL,
+    QUICK,
     (
         simulation.traces,
         simulation.contact_positions,
-        simulation.embedding_by_sensor,
-        simulation.embedding_by_layer,
+        embeddings.embedding_by_sensor,
+        embeddings.embedding_by_layer,
         simulation.five_classes,
         field.statistics_along_the_run,
         field.error_against_speed,

@@ -4,49 +4,30 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from axlebox import dsp, learn
-from axlebox.arrays import Floats
+from axlebox.arrays import Floats, Ints
 from axlebox.methods.data.dataset import Dataset
-from axlebox.papers.findings import PROTOCOL, UNSEEN, Chart, Finding, Share, series, three_columns
-from axlebox.papers.trials import Split, on_sensors, shuffled_splits, tested
+from axlebox.papers.charts import chart, protocol_charts
+from axlebox.papers.findings import Chart, Finding, Share, three_columns
+from axlebox.papers.trials import Split, over_trials, shuffled_splits, tested
 from axlebox.papers.wdd.scenarios import THREE_AXLE
-from axlebox.papers.wdd.study import SENSOR_SETS, TEST_SHARE, DiameterStudy
+from axlebox.papers.wdd.study import SENSOR_SETS, TEST_SHARE, DiameterStudy, on_sensors
 from axlebox.recording import KMH
 
 _SPANS, _POINTS = 14, 70
 _FOLLOWED = {1: "rises", 2: "rises", 13: "rises", 14: "rises", 7: "hardly changes", 8: "hardly changes"}
 _COUNTS = (2, 4, 8, 13, 18, 19, 27, 54)
 _PUBLISHED_BEST = {"lateral": (18, 0.9337), "vertical": (19, 0.9174), "both": (8, 0.9515)}
+_PUBLISHED_LOWEST_ERROR = {"both": Share(value=0.0761)}
 _SELECTION_TRIALS = 2
 
 
 def statistics_along_the_run(study: DiameterStudy) -> Finding:
     journeys, fleet = study.journeys, study.unseen_split(THREE_AXLE)[1]
-
-    def chart(title: str, unit: str, values: Floats) -> Chart:
-        lines = []
-        for label, windows in zip(journeys.label_names, journeys.by_recording(), strict=True):
-            parts = np.array_split(np.arange(len(windows)), min(_POINTS, len(windows)))
-            lines.append(
-                series(
-                    label,
-                    [part.mean() for part in parts],
-                    [np.median(values[windows[part]]) for part in parts],
-                )
-            )
-        return Chart(title=title, x_title="Window", y_title=unit, series=tuple(lines))
-
-    def against_speed(dataset: Dataset, number: int) -> str:
-        found = (
-            spearmanr(dataset.features[:, sensor, number - 1], dataset.conditions[:, -1])[0]
-            for sensor in (0, 1)
-        )
-        return ", ".join(f"{value:+.2f}" for value in found)
-
     names = {
         number: f"F{number}, {dsp.STATISTIC_NAMES[number - 1].replace('_', ' ')}" for number in _FOLLOWED
     }
     rows = [
-        (names[number], published, against_speed(journeys, number), against_speed(fleet, number))
+        (names[number], published, _with_speed(journeys, number), _with_speed(fleet, number))
         for number, published in _FOLLOWED.items()
     ]
     return Finding(
@@ -64,45 +45,27 @@ def statistics_along_the_run(study: DiameterStudy) -> Finding:
                 title="Rank correlation with speed: lateral, vertical",
                 caption="The unseen wagons run at 50 to 90 km/h.",
             ),
-            chart("Speed", "km/h", journeys.conditions[:, -1] / KMH),
-            *(chart(name, "Median", journeys.features[:, 0, number - 1]) for number, name in names.items()),
+            _along_the_run(journeys, "Speed", "km/h", journeys.conditions[:, -1] / KMH),
+            *(
+                _along_the_run(journeys, name, "Median", journeys.features[:, 0, number - 1])
+                for number, name in names.items()
+            ),
         ),
     )
 
 
 def error_against_speed(study: DiameterStudy) -> Finding:
-    journeys, method = study.journeys, study.method()
-    spans = [
-        np.concatenate(parts)
-        for parts in zip(*(np.array_split(at, _SPANS) for at in journeys.by_recording()), strict=True)
-    ]
-    middles = (np.arange(_SPANS) + 0.5) * len(journeys) / 3 / _SPANS
-    errors = {}
-    for name, sensors in SENSOR_SETS.items():
-        data = on_sensors(journeys, sensors)
-        splits = [shuffled_splits(data.subset(span), 1, max(TEST_SHARE, 3 / len(span)))[0] for span in spans]
-        protocol = study.workspace.map(lambda split: 1 - tested(method, split).window_accuracy, splits)
-        from_fleet = tested(method, (study.trial_splits(name)[1][0][0], data))
-        wrong = from_fleet.window_probabilities.argmax(axis=1) != data.labels
-        errors[name] = np.array([protocol, [wrong[span].mean() for span in spans]])
+    journeys = study.journeys
+    by_wagon = [np.array_split(windows, _SPANS) for windows in journeys.by_recording()]
+    spans = [np.concatenate(parts) for parts in zip(*by_wagon, strict=True)]
+    middles = (np.arange(_SPANS) + 0.5) * len(journeys) / len(by_wagon) / _SPANS
+    errors = {sensors: _errors_by_span(study, sensors, spans) for sensors in SENSOR_SETS}
     rows = [
-        (
-            name.capitalize(),
-            Share(value=0.0761) if name == "both" else None,
-            *(Share(value=each.min()) for each in found),
-        )
+        (name.capitalize(), _PUBLISHED_LOWEST_ERROR.get(name), *(Share(value=each.min()) for each in found))
         for name, found in errors.items()
     ]
-    charts = [
-        Chart(
-            title=title,
-            x_title="Window",
-            y_title="Windows wrong [%]",
-            series=tuple(series(name, middles, 100 * found[column]) for name, found in errors.items()),
-            style="marked lines",
-        )
-        for column, title in enumerate((PROTOCOL, UNSEEN))
-    ]
+    lines = {name: (middles, 100 * found) for name, found in errors.items()}
+    charts = protocol_charts(("Window", "Windows wrong [%]"), lines, style="marked lines")
     return Finding(
         title="Error against speed",
         source="Fig. 9",
@@ -124,50 +87,15 @@ def error_against_speed(study: DiameterStudy) -> Finding:
 
 
 def feature_selection(study: DiameterStudy) -> Finding:
-    def accuracy(count: int, splits: list[Split]) -> float:
-        method = study.method(select=count)
-        return float(
-            np.mean(
-                [
-                    tested(method, split, seed).window_accuracy
-                    for seed, split in enumerate(splits[:_SELECTION_TRIALS])
-                ]
-            )
-        )
-
-    curves, rows = {}, []
-    for name, sensors in SENSOR_SETS.items():
-        counts = [count for count in _COUNTS if count <= len(sensors) * len(dsp.STATISTIC_NAMES)]
-        work = [(count, splits) for splits in study.trial_splits(name) for count in counts]
-        curves[name] = counts, np.reshape(study.workspace.map(lambda item: accuracy(*item), work), (2, -1))
-        count, published = _PUBLISHED_BEST[name]
-        rows.append(
-            (
-                name.capitalize(),
-                count,
-                Share(value=published),
-                *(Share(value=each[counts.index(count)]) for each in curves[name][1]),
-            )
-        )
-    numbers = [f"F{number}" for number in range(1, len(dsp.STATISTIC_NAMES) + 1)]
-    rankings, charts = [], []
-    for column, (title, splits) in enumerate(zip((PROTOCOL, UNSEEN), study.trial_splits(), strict=True)):
-        train = splits[0][0]
-        scores = learn.ReliefF().fit(train.rows, train.labels).scores_.reshape(2, -1)
-        bars = tuple(series(name, numbers, row) for name, row in zip(SENSOR_SETS, scores, strict=False))
-        rankings.append(
-            Chart(title=title, x_title="Statistic", y_title="ReliefF score", series=bars, style="bars")
-        )
-        lines = tuple(series(name, counts, 100 * found[column]) for name, (counts, found) in curves.items())
-        charts.append(
-            Chart(
-                title=title,
-                x_title="Statistics kept",
-                y_title="Windows right [%]",
-                series=lines,
-                style="marked lines",
-            )
-        )
+    rows, lines = [], {}
+    for sensors, channels in SENSOR_SETS.items():
+        counts = [count for count in _COUNTS if count <= len(channels) * len(dsp.STATISTIC_NAMES)]
+        accuracies = np.array([_by_count(study, counts, splits) for splits in study.trial_splits(sensors)])
+        best, published = _PUBLISHED_BEST[sensors]
+        shares = (Share(value=value) for value in (published, *accuracies[:, counts.index(best)]))
+        rows.append((sensors.capitalize(), best, *shares))
+        lines[sensors] = counts, 100 * accuracies
+    charts = protocol_charts(("Statistics kept", "Windows right [%]"), lines, style="marked lines")
     return Finding(
         title="Which statistics count",
         source="Fig. 10",
@@ -175,5 +103,52 @@ def feature_selection(study: DiameterStudy) -> Finding:
             "ReliefF ranks the pairs of sensor and statistic on the training windows alone. Each point is "
             f"a mean of {_SELECTION_TRIALS} trials."
         ),
-        exhibits=(three_columns(("Sensors", "Statistics kept"), rows), *rankings, *charts),
+        exhibits=(three_columns(("Sensors", "Statistics kept"), rows), *_rankings(study), *charts),
     )
+
+
+def _along_the_run(journeys: Dataset, title: str, unit: str, values: Floats) -> Chart:
+    """Each wagon's running median of `values`, which has one for each window."""
+    lines = {}
+    for label, windows in zip(journeys.label_names, journeys.by_recording(), strict=True):
+        parts = np.array_split(np.arange(len(windows)), min(_POINTS, len(windows)))
+        lines[label] = [part.mean() for part in parts], [np.median(values[windows[part]]) for part in parts]
+    return chart(title, ("Window", unit), lines)
+
+
+def _with_speed(dataset: Dataset, statistic: int) -> str:
+    """Each sensor's rank correlation with speed. Statistics count from 1."""
+    speed = dataset.conditions[:, -1]
+    return ", ".join(
+        f"{spearmanr(values, speed)[0]:+.2f}" for values in dataset.features[:, :, statistic - 1].T
+    )
+
+
+def _errors_by_span(study: DiameterStudy, sensors: str, spans: list[Ints]) -> Floats:
+    """(2, n_spans): learning from the rest of the same span, and from other wagons."""
+    method, windows = study.paper_method(), on_sensors(study.journeys, sensors)
+    # Every label needs a window to test.
+    fewest = len(windows.label_names)
+    splits = [
+        shuffled_splits(windows.subset(span), 1, max(TEST_SHARE, fewest / len(span)))[0] for span in spans
+    ]
+    protocol = study.workspace.map(lambda split: 1 - tested(method, split).window_accuracy, splits)
+    _, grouped = study.trial_splits(sensors)
+    other_wagons, _ = grouped[0]
+    wrong = tested(method, (other_wagons, windows)).window_probabilities.argmax(axis=1) != windows.labels
+    return np.array([protocol, [wrong[span].mean() for span in spans]])
+
+
+def _by_count(study: DiameterStudy, counts: list[int], splits: list[Split]) -> list[float]:
+    """The share of windows right with each count of statistics kept."""
+    first = splits[:_SELECTION_TRIALS]
+    return [over_trials(study.workspace, study.paper_method(select=count), first).value for count in counts]
+
+
+def _rankings(study: DiameterStudy) -> list[Chart]:
+    numbers = [f"F{number + 1}" for number in range(len(dsp.STATISTIC_NAMES))]
+    trains = [splits[0][0] for splits in study.trial_splits()]
+    scores = np.array([learn.ReliefF().fit(train.rows, train.labels).scores_ for train in trains])
+    by_sensor = scores.reshape(len(trains), -1, len(numbers)).swapaxes(0, 1)
+    lines = {name: (numbers, found) for name, found in zip(("lateral", "vertical"), by_sensor, strict=True)}
+    return protocol_charts(("Statistic", "ReliefF score"), lines, style="bars")

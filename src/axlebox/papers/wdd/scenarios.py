@@ -1,9 +1,10 @@
 """The simulated runs that stand in for the data of Sui et al. The right wheel is always the smaller."""
 
+from functools import partial
 from typing import Any
 
 from axlebox.simulate import Scenario, build_scenario, draw_conditions, with_load
-from axlebox.simulate.seeds import random_stream
+from axlebox.simulate.seeds import draw_seed, random_stream
 from axlebox.vehicle import load_vehicle
 
 FIVE_MM = (0.0, 1.0, 2.0, 3.0, 4.0)
@@ -25,9 +26,8 @@ _BOTH_BOXES = tuple(
 def paper_condition(seed: int, **fields: Any) -> Scenario:
     """An empty wagon with new wheels at 80 km/h on straight class 5 track."""
     vehicle = with_load(load_vehicle(_WAGON), 0)
-    return build_scenario(
-        vehicle=vehicle, speed_kmh=80, track={"structure": "ballast", "fra_class": 5}, seed=seed, **fields
-    )
+    track = {"structure": "ballast", "fra_class": 5}
+    return build_scenario(vehicle=vehicle, speed_kmh=80, track=track, seed=seed, **fields)
 
 
 def paper_runs(duration_s: float) -> list[Scenario]:
@@ -58,12 +58,11 @@ def journeys(time_scale: float) -> list[Scenario]:
 
 def fleet_runs(count: int, duration_s: float, *, varied: bool) -> list[Scenario]:
     """Each run has fresh track. If `varied`, speed, load, friction and wear are drawn too, blind to the label."""
+    conditions = partial(draw_conditions, _WAGON) if varied else paper_condition
     scenarios = []
     for number in range(count):
-        seed = int(random_stream(number, "reproduce wdd", "varied" if varied else "single").integers(2**53))
+        seed = draw_seed(random_stream(number, "reproduce wdd", "varied" if varied else "single"))
         differences = {FIVE_AXLE: FIVE_MM[number % 5], THREE_AXLE: THREE_MM[number % 3]}
         fields: dict[str, Any] = {"wdd_mm": differences, "duration_s": duration_s, "channels": _BOTH_BOXES}
-        scenarios.append(
-            draw_conditions(_WAGON, seed, **fields) if varied else paper_condition(seed, **fields)
-        )
+        scenarios.append(conditions(seed, **fields))
     return scenarios

@@ -1,25 +1,28 @@
 """The data of the diameter-difference experiments, and the two protocols that score a method on it."""
 
 import logging
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from axlebox.errors import AxleboxError, InputError
+from axlebox.arrays import Floats
 from axlebox.methods.data.dataset import Dataset
+from axlebox.methods.data.splits import group_folds, shuffled_folds
 from axlebox.methods.fitting.method import Method
-from axlebox.papers.trials import Collection, Split, contender, drawn, on_sensors, shuffled_splits
+from axlebox.papers.trials import Collection, Split, contender, drawn, renamed, shuffled_splits
 from axlebox.papers.wdd import scenarios
 from axlebox.papers.workspace import StoredRun, Workspace
-from axlebox.recording import Channel, Recording
-from axlebox.simulate import Scenario
+from axlebox.recording import Recording
+from axlebox.simulate import Scenario, SimulationError
 
 SENSOR_SETS = {"lateral": [0], "vertical": [1], "both": [0, 1]}
 ONE_BOX, BOTH_BOXES = ("R_y", "R_z"), ("R_y", "R_z", "L_y", "L_z")
 TEST_SHARE = 0.1
+_RATE_HZ = 2000
 
 
 class Size(NamedTuple):
@@ -35,76 +38,83 @@ class Size(NamedTuple):
     effort: float
 
 
-FULL, QUICK = Size(1, 150, 60, 45, 30, 10, 1000, 1), Size(0.02, 15, 2.5, 15, 2.5, 2, 45, 0.03)
+FULL = Size(1, fleet_runs=150, fleet_s=60, single_runs=45, single_s=30, trials=10, windows=1000, effort=1)
+QUICK = Size(
+    0.02, fleet_runs=15, fleet_s=2.5, single_runs=15, single_s=2.5, trials=2, windows=45, effort=0.03
+)
 
 
 @dataclass(frozen=True, eq=False)
 class DiameterStudy:
+    """Where a method gives a pair, it is by the paper's protocol and then with wagons held out."""
+
     workspace: Workspace
     size: Size
-    tuned: dict[tuple[str, str], tuple[Method, Method]] = field(default_factory=dict, init=False)
+    _tuned: dict[tuple[str, str], tuple[Method, Method]] = field(default_factory=dict, init=False)
     _fleets: dict[tuple, Collection] = field(default_factory=dict, init=False)
 
-    @classmethod
-    def of(cls, workspace: Workspace, quick: bool) -> Self:
-        return cls(workspace, QUICK if quick else FULL)
-
-    def method(self, name: str = "sae-mkl", **settings: object) -> Method:
-        """A `paper` preset."""
+    def paper_method(self, name: str = "sae-mkl", **settings: object) -> Method:
+        """A `paper` preset, at this study's size."""
         method = contender(name, **settings)
         epochs = {key: round(value * self.size.effort) for key, value in method if key.endswith("epochs")}
         return method.changed(epochs)
 
     @cached_property
     def paper_runs(self) -> list[StoredRun]:
-        return self.workspace.map(self.workspace.run, scenarios.paper_runs(max(20 * self.size.journey, 3.7)))
+        duration_s = max(20 * self.size.journey, scenarios.PAPER_SAMPLES / _RATE_HZ)
+        return self.workspace.map(self.workspace.run, scenarios.paper_runs(duration_s))
 
     @cached_property
     def five_classes(self) -> Dataset:
         """The paper's simulation: 73 windows of one run for each difference."""
         loaders = [partial(run.recording.cut, 0, scenarios.PAPER_SAMPLES) for run in self.paper_runs]
-        return Collection(self.workspace, loaders, _labels(scenarios.FIVE_MM)).described(self.method())
+        return self._collection(loaders, scenarios.FIVE_MM).described(self.paper_method())
 
     @cached_property
     def journeys(self) -> Dataset:
         """The paper's field test: three wagons from standstill to 75 km/h and back."""
-        loaders = [partial(self._recording, scenario) for scenario in scenarios.journeys(self.size.journey)]
-        return Collection(self.workspace, loaders, _labels(scenarios.THREE_MM)).described(self.method())
+        loaders = [partial(self.workspace.recording, run) for run in scenarios.journeys(self.size.journey)]
+        return self._collection(loaders, scenarios.THREE_MM).described(self.paper_method())
 
     @cached_property
     def steady_stretch(self) -> Dataset:
         """Consecutive windows of each wagon from two sevenths of the way, as the paper's from number 2000."""
         count = self.size.windows // len(scenarios.THREE_MM)
-        return self.journeys.subset(
-            np.concatenate([at[len(at) * 2 // 7 :][:count] for at in self.journeys.by_recording()])
-        )
+        stretches = [windows[len(windows) * 2 // 7 :][:count] for windows in self.journeys.by_recording()]
+        return self.journeys.subset(np.concatenate(stretches))
 
     def fleet(self, axle: int, sensors: Sequence[str] = ONE_BOX, *, varied: bool = True) -> Collection:
         """One axle of many wagons, each on its own track, with its sensors named as axle 1's."""
         if (key := (axle, tuple(sensors), varied)) not in self._fleets:
             runs = self._varied_runs if varied else self._single_runs
             loaders = [partial(self._axle, scenario, axle, sensors) for scenario in runs]
-            self._fleets[key] = Collection(
-                self.workspace, loaders, _labels([run.wdd_mm[axle] for run in runs])
-            )
+            self._fleets[key] = self._collection(loaders, [run.wdd_mm[axle] for run in runs])
         return self._fleets[key]
 
     def unseen_split(self, axle: int, *, varied: bool = True) -> Split:
         """The paper's windows of the first two thirds of the fleet, and of the rest."""
-        fleet = self.fleet(axle, varied=varied).described(self.method())
+        fleet = self.fleet(axle, varied=varied).described(self.paper_method())
         later = fleet.recordings >= (fleet.recordings.max() + 1) * 2 // 3
         return fleet.subset(~later), fleet.subset(later)
 
     def trial_splits(self, sensors: str = "both") -> tuple[list[Split], list[Split]]:
-        """For three classes, each trial's windows by the paper's protocol, and with wagons held out."""
-        shuffled, grouped = (
-            [
-                (on_sensors(train, SENSOR_SETS[sensors]), on_sensors(test, SENSOR_SETS[sensors]))
-                for train, test in splits
+        """For three classes, each trial's windows."""
+        shuffled, grouped = self._trial_splits
+        narrowed = partial(split_on_sensors, sensors=sensors)
+        return list(map(narrowed, shuffled)), list(map(narrowed, grouped))
+
+    def tuned(self, name: str, sensors: str = "both") -> tuple[Method, Method]:
+        """The best candidate for each protocol, chosen the way that the protocol tests."""
+        if (name, sensors) not in self._tuned:
+            method = self.paper_method(name)
+            (shuffled, _), (grouped, _) = (splits[0] for splits in self.trial_splits(sensors))
+            work = [
+                partial(method.tuned, shuffled, held_out=shuffled_folds(shuffled, seed=0, folds=3)[:1]),
+                partial(method.tuned, grouped, held_out=group_folds(grouped, folds=3, seed=0)[:1]),
             ]
-            for splits in self._trial_splits
-        )
-        return shuffled, grouped
+            first, second = self.workspace.map(operator.call, work)
+            self._tuned[name, sensors] = first, second
+        return self._tuned[name, sensors]
 
     @cached_property
     def _trial_splits(self) -> tuple[list[Split], list[Split]]:
@@ -121,34 +131,42 @@ class DiameterStudy:
 
     @cached_property
     def _single_runs(self) -> list[Scenario]:
-        return self._on_the_rails(
-            scenarios.fleet_runs(self.size.single_runs, self.size.single_s, varied=False)
-        )
+        runs = scenarios.fleet_runs(self.size.single_runs, self.size.single_s, varied=False)
+        return self._on_the_rails(runs)
 
     def _on_the_rails(self, runs: list[Scenario]) -> list[Scenario]:
         def ends_well(scenario: Scenario) -> bool:
             try:
                 self.workspace.run(scenario)
-            except InputError:
-                raise
-            except AxleboxError as error:
+            except SimulationError as error:
                 logging.getLogger("axlebox").info("A run is left out. %s", error)
                 return False
             return True
 
         return [run for run, kept in zip(runs, self.workspace.map(ends_well, runs), strict=True) if kept]
 
-    def _recording(self, scenario: Scenario) -> Recording:
-        return self.workspace.run(scenario).recording
+    def _collection(
+        self, loaders: Sequence[Callable[[], Recording]], differences_mm: Sequence[float]
+    ) -> Collection:
+        return Collection(self.workspace, loaders, [f"{difference:g} mm" for difference in differences_mm])
 
     def _axle(self, scenario: Scenario, axle: int, sensors: Sequence[str]) -> Recording:
-        picked = self._recording(scenario).pick(*(f"{axle}{sensor}" for sensor in sensors))
-        return replace(picked, channels=tuple(Channel(f"1{sensor}") for sensor in sensors))
+        return renamed(
+            self.workspace.recording(scenario), {f"{axle}{sensor}": f"1{sensor}" for sensor in sensors}
+        )
 
 
-def millimetres(label: str) -> float:
-    return float(label.removesuffix(" mm"))
+def millimetres(labels: Sequence[str]) -> Floats:
+    """The difference that each label stands for."""
+    return np.array([float(label.removesuffix(" mm")) for label in labels])
 
 
-def _labels(differences_mm: Sequence[float]) -> list[str]:
-    return [f"{difference:g} mm" for difference in differences_mm]
+def on_sensors(dataset: Dataset, sensors: str) -> Dataset:
+    """Only the channels of one of `SENSOR_SETS`. Each has two conditions, and the speed comes last."""
+    kept, n_channels = SENSOR_SETS[sensors], dataset.features.shape[1]
+    conditions = [*kept, *(n_channels + channel for channel in kept), -1]
+    return replace(dataset, features=dataset.features[:, kept], conditions=dataset.conditions[:, conditions])
+
+
+def split_on_sensors(split: Split, sensors: str) -> Split:
+    return on_sensors(split[0], sensors), on_sensors(split[1], sensors)

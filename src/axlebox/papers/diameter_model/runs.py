@@ -1,22 +1,21 @@
 """The simulated runs from which the diameter-difference model learns, and a cache for them."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from axlebox import io
 from axlebox.arrays import Floats
-from axlebox.errors import AxleboxError, InputError
-from axlebox.recording import Channel, Recording
+from axlebox.papers.workspace import Workspace
+from axlebox.recording import Recording
 from axlebox.simulate import (
     Accelerometer,
     Curve,
     Flat,
     Polygon,
     Scenario,
+    SimulationError,
     SpeedSensor,
     Wheel,
     build_scenario,
@@ -24,6 +23,7 @@ from axlebox.simulate import (
     simulate,
     with_load,
 )
+from axlebox.simulate.logger import Logger
 from axlebox.simulate.scenario import AXLES, WHEELS
 from axlebox.simulate.seeds import random_stream
 from axlebox.vehicle import Vehicle
@@ -32,6 +32,7 @@ CHANNELS = tuple(f"{wheel}_{direction}" for wheel in WHEELS for direction in "yz
 RADIUS_GAINS = tuple(f"{wheel}_radius_gain" for wheel in WHEELS)
 WIDEST_MM = 5.0
 SPEEDS_KMH = (40.0, 100.0)
+_FASTEST = 28  # [m/s] Curves are laid as far as a run could reach.
 
 
 def training_scenario(vehicle: Vehicle, seed: int, *, duration_s: float) -> Scenario:
@@ -68,8 +69,9 @@ def draw_wheel_fault(rng: np.random.Generator) -> Wheel:
 def draw_curves(rng: np.random.Generator, duration_s: float) -> tuple[Curve, ...]:
     """Curves of 400 to 5000 m to either side, from a share of the run to all of it."""
     curves, start = [], rng.uniform(-400, 400)
-    while start < 28 * duration_s:
+    while start < _FASTEST * duration_s:
         radius, length = 400 * 12.5 ** rng.random(), rng.uniform(200, 1500)
+        # The cant that balances a speed of 50 to 80 km/h on standard gauge.
         cant_mm = min(11.8 * rng.uniform(50, 80) ** 2 / radius, 150)
         side = rng.choice((-1, 1))
         curves.append(
@@ -82,28 +84,27 @@ def draw_curves(rng: np.random.Generator, duration_s: float) -> tuple[Curve, ...
 def true_motion(scenario: Scenario, cache: Path) -> Floats | None:
     """Rows of `CHANNELS` [m/s²], then of `RADIUS_GAINS` [mm], kept in `cache`. None if the wagon derailed."""
     scenario = build_scenario(scenario, channels=CHANNELS, traces=RADIUS_GAINS)
-    physics = scenario.model_dump_json(exclude_defaults=True, exclude={"vehicle": {"limits"}})
-    path = cache / f"{hashlib.sha256(physics.encode()).hexdigest()[:20]}.npy"
-    if not path.exists():
+
+    def compute() -> dict[str, Floats]:
         try:
             truth = simulate(scenario).truth
-            motion = np.vstack([truth.clean, *(1e3 * truth.traces[name] for name in RADIUS_GAINS)])
-        except InputError:
-            raise
-        except AxleboxError:
-            motion = np.empty(0)
-        with io.atomic_path(path) as scratch:
-            np.save(scratch, motion.astype(np.float16))
-    motion = np.load(path).astype(np.float32)
-    return motion if motion.size else None
+        except SimulationError:
+            return {}
+        gains_mm = [1e3 * truth.traces[name] for name in RADIUS_GAINS]
+        return {"motion": np.vstack([truth.clean, *gains_mm]).astype(np.float16)}
+
+    kept = Workspace(cache).simulated("motion", scenario, compute)
+    return kept["motion"].astype(np.float32) if kept else None
 
 
 def record(scenario: Scenario, motion: Floats, sensors: Mapping[str, Accelerometer]) -> Recording:
     """What these sensors would have stored of `motion`, so that one run can try many mountings."""
-    times = np.arange(motion.shape[1]) / scenario.rate_hz
-    samples = np.empty((len(sensors), len(times)))
-    for row, (name, sensor) in enumerate(sensors.items()):
-        felt = sensor.feel(name[-1], *(motion[CHANNELS.index(name[:-1] + axis)] for axis in "yz"))
-        samples[row] = sensor.read(felt, times, scenario.rate_hz, random_stream(scenario.seed, "noise", name))
-    speed = SpeedSensor().read(scenario.speed_profile, times)
-    return Recording(samples, scenario.rate_hz, tuple(map(Channel, sensors)), speed, origin="simulated")
+    n_times = motion.shape[1]
+    logged = {
+        "channels": dict(sensors),
+        "speed_sensor": SpeedSensor(),
+        "duration_s": n_times / scenario.rate_hz,
+    }
+    logger = Logger(build_scenario(scenario, **logged))
+    logger.store(slice(0, n_times), dict(zip(CHANNELS, motion, strict=False)))
+    return logger.recording()
