@@ -1,36 +1,10 @@
-"""Which column is what, and in which unit; set-up files; `inspect`."""
-
-import shlex
+"""Which column is what, and in which unit."""
 
 import numpy as np
 import pytest
 
 from axlebox import InputError, io
 from tests.io.forms import G, Run
-
-
-@pytest.fixture
-def csv(tmp_path):
-    def write(text, name="a.csv"):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        return tmp_path / name
-
-    return write
-
-
-@pytest.mark.parametrize(
-    ("encoding", "heading"),
-    [("gbk", "左轴箱"), ("gbk", "左"), ("cp1252", "Stöße"), ("cp1252", "Höhe"), ("cp1252", "Aceleração")],
-)
-def test_a_heading_in_a_code_page_keeps_its_letters(encoding, heading, tmp_path):
-    (path := tmp_path / "a.csv").write_text(f"time [s],{heading} [g]\n0,1\n0.001,2\n", encoding=encoding)
-    assert io.read(path, channels=[f"{heading}=1L_z"]).samples[0] == pytest.approx([G, 2 * G])
-
-
-@pytest.mark.parametrize("padding", ["", " "])
-def test_a_long_file_whose_rows_begin_with_a_wide_character(padding, csv):
-    rows = "".join(f"上行线,{n % 7},{n % 5}.0\n" for n in range(20_000))
-    assert io.read(csv(f"line{padding},1L_z [m/s²],1R_z [g]\n{rows}"), rate_hz=1e3).n_times == 20_000
 
 
 def test_row_numbers_with_no_heading_do_not_shift_the_columns(csv):
@@ -96,6 +70,11 @@ def test_what_a_header_states_is_used(csv):
     assert io.read(csv("time,1L_z [g]\n0,0.5\n1,1\n2,0\n"), rate_hz=1000).duration_s == 0.003
 
 
+def test_a_unit_that_overrides_an_unknown_one_is_noted(csv):
+    recording = io.read(csv("1L_z [µg]\n0.5\n1.5\n"), rate_hz=1e3, unit="g", channels=["1L_z"])
+    assert recording.notes == ('The unit "µg" is unknown, and was taken as g.',)
+
+
 def test_other_quantities_never_pass_for_acceleration(csv):
     path = csv("Index,position_km,RPM,Temperature,oil [°C],left\n1,1.5,300,20,40,0.5\n")
     for channels in ([], ["*"]):
@@ -145,62 +124,3 @@ def test_an_endless_heading_takes_no_endless_time(filler, csv):
         io.read(csv(f"a{filler * 100_000}b,c\n1.5,2\n2.5,1\n"), rate_hz=1e3, unit="g", channels=["?"]).n_times
         == 2
     )
-
-
-@pytest.mark.parametrize("name", ["fleet.toml", "fleet.json"])
-def test_a_setup_survives_saving(name, tmp_path):
-    setup = io.Setup(rate_hz=2560, channels=("links µ=1L_z",), sensitivities=("100 mV/g",), tacho="t=100")
-    setup.save(path := tmp_path / name)
-    assert io.Setup.load(path) == setup
-    path.write_bytes(
-        path.read_text("utf-8").replace("rate_hz", "Rate-Hz").replace("\n", "\r\n").encode("utf-16")
-    )
-    assert io.Setup.load(path) == setup
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("version = 2\nnew = 1", "newer"),
-        ("rate = 5", "rate"),
-        ('unit = "V"', "--sensitivity"),
-        ("rate_hz = nan", "finite"),
-        ("unit = g", "line 1"),
-        ('tacho = "t"', "pulses"),
-    ],
-)
-def test_a_bad_setup_is_explained(text, message, csv):
-    with pytest.raises(InputError, match=message):
-        io.Setup.load(csv(text, "a.toml"))
-
-
-def test_inspect_prints_a_command_that_a_shell_reads_back(cli, tmp_path):
-    run = Run()
-    run.x[0, 500:900] = 7.0
-    path = tmp_path / "Monday's $run.csv"
-    run.frame().rename({"1L_z [m/s2]": "Axle 2 left [m/s2]", "1R_z [g]": "Axle 2 right"}).write_csv(path)
-    found = cli("inspect", path, "--unit", "g", "--channel", "Axle*", "--json").json[0]
-    assert (found["rate_hz"], found["duration_s"], round(found["speed_kmh"][0])) == (2000, 0.75, 60)
-    assert [(damage["kind"], damage["first"], damage["stop"]) for damage in found["damage"]] == [
-        ("stuck", 500, 900)
-    ]
-    words = shlex.split(cli("inspect", path, "--unit", "g", "--channel", "Axle*").out.splitlines()[-1])
-    assert words[:3] == ["axlebox", "diagnose", str(path)]
-    again = cli("inspect", *words[2:], "--json").json[0]
-    assert [channel["wheel"] for channel in again["channels"]] == ["2L", "2R"]
-
-
-def test_inspect_saves_a_setup_and_says_what_is_lacking(cli, csv, tmp_path):
-    path, setup = csv("left,right\n0.5,1\n0.2,2\n"), tmp_path / "fleet.toml"
-    lacking = cli("inspect", path, "--save-setup", setup)
-    assert (lacking.code, "--unit" in lacking.err, "left" in lacking.out, setup.exists()) == (
-        2,
-        True,
-        True,
-        False,
-    )
-    assert cli("inspect", path, "--unit", "g", "--rate-hz", 2000, "--save-setup", setup).code == 0
-    assert io.read(path, io.Setup.load(setup)).names == ("1L_z", "1R_z")
-    assert "is an input" in cli("inspect", path, "--setup", setup, "--save-setup", path).err
-    batch = cli("inspect", tmp_path / "missing.csv", path, "--setup", setup, "--json")
-    assert (batch.code, len(batch.json)) == (2, 1)

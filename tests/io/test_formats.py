@@ -1,5 +1,6 @@
 """Evidence: files written by each format's own library, and public samples as that library reads them."""
 
+import json
 import pickle
 import sys
 
@@ -9,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from axlebox import AxleboxError, InputError, io
-from axlebox.io import contents, limits
-from axlebox.io.formats import delimited, parquet
+from axlebox.io import formats, limits
+from axlebox.io.formats import delimited
+from axlebox.io.parsing.streaming import StreamedFrames
 from tests.io import forms
 from tests.io.forms import FORMATS, NAMES, SAVED_FORMS, G, Run, write_form, write_format
 
@@ -47,6 +49,35 @@ def test_every_saved_form_gives_the_recording(name, tmp_path):
     assert_is_the_run(io.read(write_form(name, RUN, tmp_path)))
 
 
+TOY_FORMAT = """
+import json
+
+import numpy as np
+
+from axlebox.io.contents import Column, Table
+
+
+def load(contents):
+    file = json.loads(contents.path.read_bytes())
+    columns = [Column(heading, np.array(values)) for heading, values in file["columns"].items()]
+    contents.tables.append(Table(columns, file["rate"]))
+"""
+
+
+def test_a_new_format_is_one_file_and_one_line(tmp_path, monkeypatch, cli):
+    (tmp_path / "toy.py").write_text(TOY_FORMAT, encoding="utf-8")
+    monkeypatch.setattr(formats, "__path__", [*formats.__path__, str(tmp_path)])
+    monkeypatch.setitem(formats.FORMATS, "toy", (".toy",))
+
+    text = json.dumps({"rate": RUN.rate, "columns": RUN.frame()[:, 1:].to_dict(as_series=False)})
+    (path := tmp_path / "run.toy").write_text(text, encoding="utf-8")
+    assert_is_the_run(io.read(path))
+    assert len(list(io.read_pieces(path, piece_s=0.25))) == 3
+    assert cli("inspect", path, "--json").json[0]["duration_s"] == 0.75
+    path.write_text(text[:100], encoding="utf-8")
+    assert "run.toy: It is damaged" in cli("inspect", path).err
+
+
 def test_start_comes_from_the_file(written, tmp_path):
     assert io.read(written["run.tdms"][0]).start == forms.START
     assert io.read(write_form("german clock", RUN, tmp_path)).start == forms.START
@@ -58,14 +89,30 @@ def test_start_comes_from_the_file(written, tmp_path):
 
 @pytest.mark.parametrize("name", ["run.csv", "run.csv.gz", "run.parquet"])
 def test_files_larger_than_what_is_kept_in_memory(name, written, monkeypatch):
-    monkeypatch.setattr(contents, "_KEPT_BYTES", 1)
+    monkeypatch.setattr(limits, "STEP_VALUES", 200)
     monkeypatch.setattr(delimited, "_CHUNK_BYTES", 5000)
-    monkeypatch.setattr(parquet, "_BLOCK_VALUES", 500)
     done = []
     pieces = list(io.read_pieces(written[name][0], piece_s=0.25, progress=done.append))
     np.testing.assert_allclose(np.hstack([piece.samples for piece in pieces]), RUN.x)
     assert [piece.offset_s for piece in pieces] == [0, 0.25, 0.5]
     assert done == pytest.approx([1 / 3, 2 / 3, 1])
+
+
+@pytest.mark.parametrize("name", ["run.csv", "run.parquet"])
+def test_a_long_file_is_parsed_a_fixed_number_of_times(name, tmp_path, monkeypatch):
+    """Even in pieces far longer than what is kept in memory. Going back once a piece would be quadratic."""
+    monkeypatch.setattr(limits, "STEP_VALUES", 400)
+    monkeypatch.setattr(delimited, "_CHUNK_BYTES", 5000)
+    rewinds, rewind = [], StreamedFrames.rewind
+    monkeypatch.setattr(StreamedFrames, "rewind", lambda self: rewinds.append(rewind(self)))
+
+    def count(n_rows):
+        rewinds.clear()
+        path, _ = write_format(name, Run(n_rows), tmp_path)
+        assert sum(piece.n_times for piece in io.read_pieces(path, piece_s=1)) == n_rows
+        return len(rewinds)
+
+    assert count(4000) == count(12_000)
 
 
 @pytest.mark.parametrize("name", FORMATS)

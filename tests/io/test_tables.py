@@ -3,6 +3,7 @@
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -145,3 +146,16 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         io.write_recording(recording, path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_a_file_that_is_open_in_excel_is_named_with_the_cure(tmp_path, monkeypatch):
+    def refuse(scratch, target):
+        """As Windows does."""
+        raise PermissionError(13, "Access denied", str(scratch), None, str(target))
+
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(
+        InputError, match=r"[/\\]held.csv cannot be written. If it is open in another program"
+    ):
+        io.write_table([{"a": 1}], tmp_path / "held.csv")
+    assert list(tmp_path.iterdir()) == []

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from axlebox import InputError, io
-from axlebox.io import timeline
+from axlebox.io.timing import timeline
 from tests.io.forms import START, Run, tdms, uff_record
 
 

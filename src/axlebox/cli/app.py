@@ -11,8 +11,8 @@ from axlebox.cli import (
     demo,
     diagnose,
     diameter_model,
-    files,
     fleet,
+    inspect,
     reproduce,
     simulate,
     vehicle,
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for module in (demo, diagnose, files, vehicle, fleet, classifiers, simulate, reproduce, diameter_model):
+for module in (demo, diagnose, inspect, vehicle, fleet, classifiers, simulate, reproduce, diameter_model):
     app.add_typer(module.commands)
 
 

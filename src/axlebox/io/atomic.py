@@ -11,7 +11,19 @@ from axlebox.errors import InputError
 
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Give a scratch path with the same suffix, and move it to `path` once the block has ended well."""
+    """Give a scratch path with the same suffix, and move it to `path` once the block has ended well.
+
+    Close the scratch file within the block: Windows cannot move an open one.
+
+    Examples
+    --------
+    >>> with atomic_path(path := getfixture("tmp_path") / "note.txt") as scratch:
+    ...     _ = scratch.write_bytes(b"whole")
+    ...     path.exists()
+    False
+    >>> path.read_bytes()
+    b'whole'
+    """
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a regular file. Name a file to write.")
@@ -22,11 +34,19 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(target)
+    except PermissionError as error:
+        if error.filename is None or Path(error.filename) != scratch:
+            raise
+        raise InputError(
+            f"{path} cannot be written. If it is open in another program, close it. "
+            "If not, check its folder's permissions."
+        ) from error
     finally:
         scratch.unlink(missing_ok=True)
 
 
 def write_text(path: str | Path, text: str) -> None:
+    """Write UTF-8 through `atomic_path`."""
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 

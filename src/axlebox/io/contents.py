@@ -1,8 +1,8 @@
 """What a file holds, in the same shape for every format, before any of it is given a meaning."""
 
+import functools
 import re
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import polars as pl
 
 from axlebox.io import limits
 from axlebox.io.units import find_unit, split_heading
 
-_KEPT_BYTES = 128 << 20
+CUT_LAST_ROW = "The last row is cut off, and was left out."
+
+_DESCRIBED_ITEMS = 12
+_LOOSE_CHANNEL_NAME = re.compile(r"^(\d+[LR])[ .-]([xyz])$", re.IGNORECASE)
 
 
 class Values(Protocol):
-    """An array, or something that reads a slice of one from disk."""
+    """A one-dimensional array, or something that reads a slice of one from disk."""
 
     def __len__(self) -> int: ...
 
@@ -28,6 +30,8 @@ class Values(Protocol):
 
 @dataclass(frozen=True)
 class LazyValues:
+    """`Values` that call ``fetch(first, stop)`` for each slice."""
+
     length: int
     fetch: Callable[[int, int], np.ndarray]
 
@@ -41,7 +45,19 @@ class LazyValues:
 
 @dataclass(eq=False)
 class Column:
-    """`unit` defaults to the one in the heading. `group` is the path to it in a file that nests."""
+    """One quantity, as the file has it.
+
+    Attributes
+    ----------
+    unit
+        As the file spells it. By default the one in the heading.
+    group
+        The path to the column in a file that nests.
+    is_time
+        The format itself marks it as a time, so its name need not.
+    name
+        The heading without the unit.
+    """
 
     heading: str
     values: Values
@@ -56,7 +72,7 @@ class Column:
         self.unit = (self.unit or "").strip().removeprefix("[").removesuffix("]") or unit
         if find_unit(self.unit) != find_unit(unit):  # What looked like a unit is part of the name.
             self.name = self.heading.strip()
-        self.name = re.sub(r"(?i)^(\d+[LR])[ .-]([xyz])$", r"\1_\2", self.name)
+        self.name = _LOOSE_CHANNEL_NAME.sub(r"\1_\2", self.name)
 
     @property
     def path(self) -> str:
@@ -67,7 +83,7 @@ class Column:
 class Table:
     """Columns that share their rows. Without a time column, row n is at ``start_s + n / rate_hz``.
 
-    `unit` is for the signals that have none of their own.
+    `unit` is for the accelerations that have none of their own.
     """
 
     columns: list[Column]
@@ -82,16 +98,20 @@ class Table:
 
 @dataclass(eq=False)
 class Contents:
-    """A format's `load` is handed this with `path` and `whole` set, and fills in the rest.
+    """A format's `load` is handed this with `path` and `whole` set. It adds `tables`, and what else it knows.
 
     Attributes
     ----------
     whole
         The caller wants all rows at once, so nothing is gained by streaming.
-    facts
+    metadata
         Header lines, scalars and attributes, which may state a rate, a unit or a start.
     others
         Words for what the file holds besides numbers over time.
+    notes
+        What was wrong with the file and worked around.
+    spelling_doubt
+        Why names may be garbled, and the way out. It is told wherever the user is shown the names.
     resources
         Closed when the file is no longer needed.
     """
@@ -99,64 +119,33 @@ class Contents:
     path: Path
     whole: bool
     tables: list[Table] = field(default_factory=list)
-    facts: dict[str, str] = field(default_factory=dict)
+    metadata: dict[str, str] = field(default_factory=dict)
     start: datetime | None = None
     others: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    spelling_doubt: str | None = None
     resources: ExitStack = field(default_factory=ExitStack)
+
+    @functools.cached_property
+    def columns(self) -> list[Column]:
+        """Those of all tables. Fixed at first use, which comes after `load`."""
+        return list(self._tables)
+
+    def table_of(self, column: Column) -> Table:
+        return self._tables[column]
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
+    def describe(self) -> str:
+        """A sentence for the end of an error, so that the user can see what there is to pick."""
+        items = [f"{column.name} [{column.unit}]" if column.unit else column.name for column in self.columns]
+        items = list(dict.fromkeys(items + self.others))
+        listed = ", ".join(items[:_DESCRIBED_ITEMS]) or "no data"
+        more = f" and {len(items) - _DESCRIBED_ITEMS} more" if len(items) > _DESCRIBED_ITEMS else ""
+        return f"It holds {listed}{more}. {self.spelling_doubt or ''}".rstrip()
 
-class StreamedFrames:
-    """Slices of a table that can only be parsed from its top. Going back past what is kept starts it over."""
-
-    def __init__(
-        self, frames: Callable[[], Iterator[pl.DataFrame]], *, keep_all: bool, n_rows: int | None = None
-    ) -> None:
-        self._frames = frames
-        self._keep_all = keep_all
-        self._rewind()
-        if n_rows is None:
-            while self._advance():
-                pass
-        self.n_rows = self._stop if n_rows is None else n_rows
-
-    def values(self, name: str) -> Values:
-        return LazyValues(self.n_rows, lambda first, stop: self._fetch(name, first, stop))
-
-    def close(self) -> None:
-        self._rewind()
-
-    def _rewind(self) -> None:
-        self._rest = self._frames()
-        self._kept: deque[tuple[int, pl.DataFrame]] = deque()
-        self._stop = 0
-
-    def _advance(self) -> bool:
-        if (frame := next(self._rest, None)) is None:
-            return False
-        self._kept.append((self._stop, frame))
-        self._stop += frame.height
-        while (
-            not self._keep_all
-            and len(self._kept) > 2
-            and (self._stop - self._kept[0][0]) * frame.width * 8 > _KEPT_BYTES
-        ):
-            self._kept.popleft()
-        return True
-
-    def _fetch(self, name: str, first: int, stop: int) -> np.ndarray:
-        if self._kept and first < self._kept[0][0]:
-            self._rewind()
-        parts = []
-        while first < stop:
-            while first >= self._stop:
-                if not self._advance():
-                    raise EOFError("it has fewer rows than before")
-            top, frame = next(kept for kept in reversed(self._kept) if kept[0] <= first)
-            parts.append(frame.get_column(name).slice(first - top, stop - first).to_numpy())
-            first += len(parts[-1])
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    @functools.cached_property
+    def _tables(self) -> dict[Column, Table]:
+        return {column: table for table in self.tables for column in table.columns}

@@ -19,6 +19,9 @@ NESTING = 16
 """Depth of MATLAB structures and HDF5 groups."""
 MEMORY_BYTES = 4 << 30
 """What one recording, or a file that its library cannot stream, may take in memory."""
+SPARSENESS = 200
+"""Points of the grid for each sample that was logged, beyond `FREE_GAP_POINTS`."""
+FREE_GAP_POINTS = 10_000_000
 EXPANSION = 200
 """Unpacked over packed size, once a compressed file has given `FREE_EXPANSION_BYTES`."""
 FREE_EXPANSION_BYTES = 64 << 20
@@ -29,6 +32,13 @@ NAME_LENGTH = 200
 TRACE_POINTS = 1_000_000
 TABLE_BYTES = 64 << 20
 SETUP_BYTES = 1 << 20
+PROFILE_BYTES = 20 << 20
+STEP_VALUES = 1 << 22
+"""No limit on a file, but on how much of it is read in one step."""
+
+
+def step_rows(n_columns: int) -> int:
+    return max(1, STEP_VALUES // n_columns)
 
 
 def require_file(path: Path) -> None:
@@ -38,6 +48,11 @@ def require_file(path: Path) -> None:
         raise InputError(f"It is {kind}.")
     if status.st_size == 0:
         raise InputError("It is empty. Copy or export it again.")
+
+
+def check_columns(count: int, way_out: str) -> None:
+    if count > COLUMNS:
+        raise InputError(f"It has too many columns; the limit is {COLUMNS}. {way_out}")
 
 
 def check_memory(needed_bytes: int, way_out: str) -> None:

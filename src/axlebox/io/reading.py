@@ -1,25 +1,24 @@
 """Files to recordings."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from axlebox.errors import InputError
 from axlebox.io import limits
-from axlebox.io.faults import blaming
-from axlebox.io.run import Run
+from axlebox.io.file_errors import blaming
+from axlebox.io.grid.run_plan import open_run
 from axlebox.io.setups import Setup
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
 Files = str | Path | Sequence[str | Path]
 
-_PIECE_VALUES = 1 << 22
-
 
 def paths_of(source: Files) -> list[str | Path]:
-    return [source] if isinstance(source, str | Path) else list(source)
+    if not (paths := [source] if isinstance(source, str | Path) else list(source)):
+        raise InputError("No file was given. Name at least one recording.")
+    return paths
 
 
 def read(source: Files, setup: Setup | None = None, **fields: Any) -> Recording:
@@ -46,9 +45,8 @@ def read(source: Files, setup: Setup | None = None, **fields: Any) -> Recording:
     >>> recording.rate_hz, recording.signal("1L_z").round(2)
     (2000.0, array([ 9.81,  4.9 , -9.81]))
     """
-    with closing(Run(paths_of(source), whole=True)) as run:
-        run.plan((setup or Setup()).changed(**fields))
-        with blaming(run.name):
+    with open_run(paths_of(source), (setup or Setup()).changed(**fields), whole=True) as run:
+        with blaming(run.blank.source):
             limits.check_memory(
                 8 * run.n_times * len(run.channels), "Pick fewer channels, or use read_pieces."
             )
@@ -73,16 +71,20 @@ def read_pieces(
         Length of a piece [s]. By default a piece has about four million values.
     progress
         Told the fraction done as the caller finishes with each piece.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "run.csv"
+    >>> _ = path.write_text("1L_z [g]\\n" + "0.5\\n" * 5000, encoding="utf-8")
+    >>> [(piece.offset_s, piece.n_times) for piece in read_pieces(path, rate_hz=2000, piece_s=1)]
+    [(0.0, 2000), (1.0, 2000), (2.0, 1000)]
     """
     if piece_s is not None and not piece_s > 0:
         raise InputError(f"piece_s must be above zero, not {piece_s}.")
-    with closing(Run(paths_of(source), whole=False)) as run:
-        run.plan((setup or Setup()).changed(**fields))
-        size = (
-            _PIECE_VALUES // len(run.channels)
-            if piece_s is None
-            else max(1, round(min(piece_s * run.rate_hz, run.n_times)))
-        )
+    with open_run(paths_of(source), (setup or Setup()).changed(**fields), whole=False) as run:
+        size = limits.step_rows(len(run.channels))
+        if piece_s is not None:
+            size = max(1, round(min(piece_s * run.blank.rate_hz, run.n_times)))
         for first in range(0, run.n_times, size):
             stop = min(first + size, run.n_times)
             yield run.piece(first, stop)

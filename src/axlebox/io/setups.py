@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from axlebox.errors import InputError, invalid_fields
 from axlebox.io import limits
 from axlebox.io.atomic import write_text
-from axlebox.io.faults import blaming
+from axlebox.io.file_errors import blaming
 from axlebox.io.text import read_text
 from axlebox.io.units import Quantity, parse_sensitivity, size_of
 
@@ -75,6 +75,7 @@ class Setup(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, fields: Any) -> Any:
+        """Keys may be spelt as the options are, and one pattern need not be in a list."""
         if not isinstance(fields, dict):
             return fields
         fields = {str(key).strip().lower().replace("-", "_"): value for key, value in fields.items()}
@@ -111,6 +112,7 @@ class Setup(BaseModel):
         """A checked copy with these fields. None and empty lists change nothing."""
         given = {name: value for name, value in fields.items() if value not in (None, (), [])}
         kept = self.model_dump()
+        # A new source of the speed replaces the old one.
         if given.keys() & {"speed_kmh", "speed_file", "speed_channel"}:
             kept["speed_kmh"] = None
         if "speed_kmh" in given:
@@ -135,6 +137,7 @@ class Setup(BaseModel):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read what `save` wrote, or a person typed."""
         with blaming(path):
             limits.require_file(Path(path))
             text = "\n".join(read_text(path, limit_bytes=limits.SETUP_BYTES).splitlines())

@@ -1,5 +1,6 @@
 """Units as people spell them, and their size in SI."""
 
+import functools
 import re
 import unicodedata
 from typing import Literal, NamedTuple
@@ -8,6 +9,8 @@ from axlebox.io.limits import NAME_LENGTH
 from axlebox.recording import KMH, STANDARD_GRAVITY
 
 Quantity = Literal["acceleration", "speed", "time", "length", "voltage", "count", "other"]
+RAW: tuple[Quantity, ...] = ("voltage", "count")
+"""What a sensitivity turns into acceleration."""
 
 
 class Unit(NamedTuple):
@@ -44,14 +47,18 @@ _SPELLINGS = {
 }
 _UNITS = {spelling: unit for spellings, unit in _SPELLINGS.items() for spelling in spellings.split()}
 _BRACKETED = re.compile(r"(.*?)[\s_:]*(?:\[([^\[\]]*)\]|[(（]([^()（）]*)[)）])")
+_ENDING = re.compile(r"(?:\s+in\s+|[\s_,:/]+)(?=(.+))")
+_LONGEST_ENDING = 40
 _SENSITIVITY = re.compile(r"([-+]?[\d.,]+(?:e[-+]?\d+)?)\s*(.+)", re.IGNORECASE)
 
 
 def _plain(text: str) -> str:
+    """Without letter case, spaces, brackets and signs of power, and with "sec" as "s"."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("μ", "u").replace("−", "-")
     return re.sub(r"[\s^*·.()\[\]]|(?<=s)ec\b|(?<=s)ec(?=2)", "", folded)
 
 
+@functools.lru_cache(maxsize=1024)
 def find_unit(text: str | None) -> Unit | None:
     """The unit that `text` spells, or None.
 
@@ -79,11 +86,10 @@ def split_heading(heading: str) -> tuple[str, str | None]:
         # Round brackets also hold remarks, as in "box (left)".
         if match[2] is not None or find_unit(unit):
             return match[1] or heading, unit or None
-    for ending in re.finditer(r"(?:\s+in\s+|[\s_,:/]+)(?=(.+))", heading[-40:]):
+    for ending in _ENDING.finditer(heading[-_LONGEST_ENDING:]):
         name = heading[: len(heading) - len(ending[0]) - len(ending[1])]
-        if (
-            name and find_unit(ending[1]) and ending[1].lower() != "v"
-        ):  # left_v is more often vertical than volts
+        # left_v is more often vertical than volts.
+        if name and find_unit(ending[1]) and ending[1].lower() != "v":
             return name, ending[1]
     return heading, None
 
@@ -99,8 +105,8 @@ def parse_sensitivity(text: str) -> Unit:
             above, below = find_unit(match[2][: bar.start()]), find_unit(match[2][bar.end() :])
             if above and below:
                 ratio = value * above.size / below.size
-                if above.quantity == "acceleration" and below.quantity in ("voltage", "count"):
+                if above.quantity == "acceleration" and below.quantity in RAW:
                     return Unit(below.quantity, ratio)
-                if below.quantity == "acceleration" and above.quantity in ("voltage", "count"):
+                if below.quantity == "acceleration" and above.quantity in RAW:
                     return Unit(above.quantity, 1 / ratio)
     raise ValueError(f'"{text}" is no sensitivity. Write it like "100 mV/g" or "0.001 g/count".')

@@ -4,14 +4,16 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
 
 from axlebox.errors import InputError, import_extra
-from axlebox.io.atomic import atomic_path, write_text
+from axlebox.io.atomic import atomic_path
 from axlebox.recording import KMH, Recording
+
+Rows = Iterable[Mapping[str, Any]] | pl.DataFrame
 
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 _EXCEL_ROWS = 1_048_575
@@ -22,28 +24,40 @@ def write_recording(recording: Recording, path: str | Path) -> None:
 
     Time, speed, tacho and channels are kept, with the start and whether it was simulated. CSV has seven
     significant digits.
+
+    Examples
+    --------
+    >>> from axlebox import Channel, io
+    >>> path = getfixture("tmp_path") / "run.parquet"
+    >>> write_recording(Recording(np.ones((1, 4000)), 2000.0, (Channel("1L_z"),)), path)
+    >>> io.read(path).duration_s
+    2.0
     """
     suffix = _suffix(path, (".csv", ".parquet"))
-    columns: dict[str, np.ndarray] = {
-        "time [s]": recording.offset_s + np.arange(recording.n_times) / recording.rate_hz
-    }
-    if recording.speed is not None:
-        columns["speed [km/h]"] = recording.speed / KMH
-    if recording.tacho_turns is not None:
-        columns["tacho [turns]"] = recording.tacho_turns
-    columns |= {f"{name} [m/s2]": recording.signal(name) for name in recording.names}
-    frame = pl.DataFrame(columns)
-    facts: dict[str, str] = {"origin": recording.origin} if recording.origin == "simulated" else {}
+    frame = _recording_frame(recording)
+    metadata: dict[str, str] = {"origin": recording.origin} if recording.origin == "simulated" else {}
     if recording.start is not None:
-        facts["start"] = recording.start.isoformat()
+        metadata["start"] = recording.start.isoformat()
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         if suffix == ".parquet":
-            frame.write_parquet(file, metadata=facts)
+            _write_parquet(frame, file, metadata)
         else:
-            file.write("".join(f"# {key}: {value}\n" for key, value in facts.items()).encode())
+            file.write("".join(f"# {key}: {value}\n" for key, value in metadata.items()).encode())
             file.flush()
-            shortened = frame.with_columns(pl.nth(0).round(9), pl.col("^.*/(h|s2)]$").cast(pl.Float32))
-            _defuse(shortened).write_csv(file)
+            speed_and_channels = pl.selectors.ends_with("[km/h]", "[m/s2]")
+            _defuse(frame.with_columns(pl.nth(0).round(9), speed_and_channels.cast(pl.Float32))).write_csv(
+                file
+            )
+
+
+def _recording_frame(recording: Recording) -> pl.DataFrame:
+    columns = {
+        "time [s]": recording.offset_s + np.arange(recording.n_times) / recording.rate_hz,
+        "speed [km/h]": None if recording.speed is None else recording.speed / KMH,
+        "tacho [turns]": recording.tacho_turns,
+        **{f"{name} [m/s2]": recording.signal(name) for name in recording.names},
+    }
+    return pl.DataFrame({heading: values for heading, values in columns.items() if values is not None})
 
 
 def check_table_path(path: str | Path) -> None:
@@ -52,41 +66,50 @@ def check_table_path(path: str | Path) -> None:
         import_extra("xlsxwriter", extra="excel", purpose="Writing Excel")
 
 
-def write_table(rows: Iterable[Mapping[str, Any]] | pl.DataFrame, path: str | Path) -> None:
+def write_table(rows: Rows, path: str | Path) -> None:
     """Write CSV, Excel, JSON or Parquet, by the name's ending.
 
     Text stays text: in CSV, a cell that a spreadsheet would take for a formula gets an apostrophe before it.
     A list is joined with semicolons, except in JSON.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "wheels.csv"
+    >>> write_table([{"vehicle": "=7", "orders": [9, 18]}], path)
+    >>> path.read_text("utf-8").splitlines()
+    ['vehicle,orders', "'=7,9; 18"]
     """
     check_table_path(path)
-    suffix = Path(path).suffix.lower()
-    if suffix == ".json":
-        entries = rows.to_dicts() if isinstance(rows, pl.DataFrame) else list(rows)
-        return write_text(
-            path, json.dumps(_finite(entries), indent=2, ensure_ascii=False, default=str) + "\n"
-        )
-    if not isinstance(rows, pl.DataFrame):
-        flat = [{name: _flat(value) for name, value in row.items()} for row in rows]
-        names = dict.fromkeys(name for row in flat for name in row)
-        rows = pl.DataFrame({name: [row.get(name) for row in flat] for name in names}, strict=False)
-    frame = rows.with_columns(
-        pl.selectors.float().fill_nan(None), pl.selectors.list().cast(pl.List(pl.String)).list.join("; ")
-    )
-    with atomic_path(path) as scratch:
-        if suffix == ".xlsx":
-            _write_excel(frame, scratch)
-        elif suffix == ".parquet":
-            frame.write_parquet(scratch)
-        else:  # Excel reads UTF-8 only after a byte-order mark, which scripts would rather not meet.
-            text = _defuse(frame).write_csv()
-            scratch.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
-    return None
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        match Path(path).suffix.lower():
+            case ".json":
+                entries = rows.to_dicts() if isinstance(rows, pl.DataFrame) else list(rows)
+                file.write(
+                    json.dumps(_finite(entries), indent=2, ensure_ascii=False, default=str).encode() + b"\n"
+                )
+            case ".xlsx":
+                _write_excel(_flat_frame(rows), file)
+            case ".parquet":
+                _write_parquet(_flat_frame(rows), file, {})
+            case _:  # Excel reads UTF-8 only after a byte-order mark, which scripts would rather not meet.
+                text = _defuse(_flat_frame(rows)).write_csv()
+                file.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
 def _suffix(path: str | Path, allowed: tuple[str, ...]) -> str:
     if (suffix := Path(path).suffix.lower()) not in allowed:
         raise InputError(f"{path} does not tell which format to write. End it in {' or '.join(allowed)}.")
     return suffix
+
+
+def _flat_frame(rows: Rows) -> pl.DataFrame:
+    """One number or text in each cell, and null for NaN."""
+    if not isinstance(rows, pl.DataFrame):
+        flat = [{name: _flat(value) for name, value in row.items()} for row in rows]
+        names = dict.fromkeys(name for row in flat for name in row)
+        rows = pl.DataFrame({name: [row.get(name) for row in flat] for name in names}, strict=False)
+    lists_as_text = pl.selectors.list().cast(pl.List(pl.String)).list.join("; ")
+    return rows.with_columns(pl.selectors.float().fill_nan(None), lists_as_text)
 
 
 def _flat(value: Any) -> Any:
@@ -108,6 +131,8 @@ def _finite(value: Any) -> Any:
 
 
 def _defuse(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before each heading and cell that a spreadsheet would run."""
+
     def as_text(cells: pl.Expr) -> pl.Expr:
         return cells.cast(pl.String).str.replace(_FORMULA_START, "'${1}")
 
@@ -118,7 +143,15 @@ def _defuse(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, headings, strict=True)))
 
 
-def _write_excel(frame: pl.DataFrame, path: Path) -> None:
+def _write_parquet(frame: pl.DataFrame, file: BinaryIO, metadata: dict[str, str]) -> None:
+    """With a checksum on each page, so that a corrupted copy is refused. Polars writes none."""
+    import pyarrow.parquet as pq
+
+    table = frame.to_arrow().replace_schema_metadata(metadata)
+    pq.write_table(table, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+
+
+def _write_excel(frame: pl.DataFrame, file: BinaryIO) -> None:
     import xlsxwriter
 
     if frame.height > _EXCEL_ROWS:
@@ -126,7 +159,7 @@ def _write_excel(frame: pl.DataFrame, path: Path) -> None:
             f"A sheet holds {_EXCEL_ROWS} rows, and this table has {frame.height}. Write CSV instead."
         )
     options = {"nan_inf_to_errors": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd"}
-    with xlsxwriter.Workbook(path, options) as book:
+    with xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()
         # Left to itself, XlsxWriter makes formulas of =1+1 and {=1+1}, and links of addresses.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))

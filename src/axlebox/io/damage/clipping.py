@@ -4,7 +4,11 @@ import numpy as np
 
 from axlebox.arrays import Floats, Ints
 
+Ranges = list[tuple[int, int]]
+"""First and stop sample of each stretch, in order."""
+
 _NONE = np.empty(0, dtype=np.intp)
+_SAME_CLIP_S = 0.1
 _FEWEST_AT_RAIL = 4
 _FEWEST_COUNTS = 16
 """A quiet sensor that moves through fewer counts than this is often at its extremes, and not clipped."""
@@ -22,8 +26,15 @@ def resolution(x: Floats) -> float:
     return float(np.min(steps, where=steps > 0, initial=np.inf))
 
 
-def clipped_samples(x: Floats, low: float, high: float) -> Ints:
-    """Indices, in order, of the clipped samples of `x`. It may hold NaN, and spans `low` to `high`."""
+def clipped_ranges(x: Floats, low: float, high: float, rate_hz: float) -> Ranges:
+    """Clipped samples, joined where they are close. `x` may hold NaN, and spans `low` to `high`."""
+    if not len(samples := _clipped_samples(x, low, high)):
+        return []
+    clusters = np.split(samples, np.flatnonzero(np.diff(samples) > _SAME_CLIP_S * rate_hz) + 1)
+    return [(int(cluster[0]), int(cluster[-1]) + 1) for cluster in clusters]
+
+
+def _clipped_samples(x: Floats, low: float, high: float) -> Ints:
     if not low < high:
         return _NONE
     probes = x[:: len(x) // 1024 + 1]

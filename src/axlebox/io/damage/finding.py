@@ -5,15 +5,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from axlebox.arrays import Floats
-from axlebox.io.damage.clipping import clipped_samples
-from axlebox.io.damage.ranges import Ranges, ranges_around, ranges_where
+from axlebox.arrays import Floats, true_runs
+from axlebox.io.damage.clipping import Ranges, clipped_ranges
 from axlebox.io.damage.stillness import silent_ranges, stands, stuck_ranges
 from axlebox.recording import Recording
 
 Kind = Literal["gap", "dead", "stuck", "clipped", "duplicate"]
 
-_SAME_CLIP_S = 0.1
 _COPY_PROBES = 2048
 _FEWEST_COPY_PROBES = 64
 _FEWEST_COPY_VALUES = 17
@@ -87,7 +85,7 @@ def find_damage(recording: Recording) -> list[Damage]:
 def _examine(x: Floats, silent: Ranges, recording: Recording) -> Iterator[_Finding]:
     low, high = x.min(), x.max()
     if not (np.isfinite(low) and np.isfinite(high)):
-        gaps = ranges_where(~np.isfinite(x))
+        gaps = true_runs(~np.isfinite(x)).tolist()
         yield _Finding("gap", "has no samples", gaps)
         x, low, high = _without(x, gaps)
     if not low < high:
@@ -99,8 +97,9 @@ def _examine(x: Floats, silent: Ranges, recording: Recording) -> Iterator[_Findi
         silent = [(a, b) for a, b in silent if not any(first <= a and b <= stop for first, stop in stuck)]
         x, low, high = _without(x, stuck)
     yield _Finding("dead", "is dead: it shows next to no vibration while the vehicle runs", silent)
-    clipped = ranges_around(clipped_samples(x, low, high), farthest=_SAME_CLIP_S * recording.rate_hz)
-    yield _Finding("clipped", "is clipped at the end of its range", clipped)
+    yield _Finding(
+        "clipped", "is clipped at the end of its range", clipped_ranges(x, low, high, recording.rate_hz)
+    )
 
 
 def _without(x: Floats, ranges: Ranges) -> tuple[Floats, float, float]:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from axlebox.arrays import Floats
-from axlebox.io.damage.clipping import resolution
-from axlebox.io.damage.ranges import Ranges, ranges_around, ranges_where
+from axlebox.arrays import Floats, true_runs
+from axlebox.io.damage.clipping import Ranges, resolution
 from axlebox.recording import Recording
 
 _STANDING = 0.5
@@ -33,8 +32,8 @@ def stuck_ranges(x: Floats, recording: Recording) -> Ranges:
     probes = x[:: shortest // 2]
     if not (probes[1:] == probes[:-1]).any():
         return []
-    repeats = ranges_around(np.flatnonzero(x[1:] == x[:-1]), farthest=1, shortest=shortest - 1)
-    runs = [(first, stop + 1) for first, stop in repeats]
+    repeats = true_runs(x[1:] == x[:-1])
+    runs = [(first, last + 1) for first, last in repeats[np.diff(repeats)[:, 0] + 1 >= shortest].tolist()]
     jump = _JUMP_COUNTS * resolution(x) if runs else 0.0
 
     def is_abrupt(first: int, stop: int) -> bool:
@@ -67,7 +66,8 @@ def silent_ranges(recording: Recording) -> list[Ranges]:
         outshone = loudest > _FAR_LOUDER * np.maximum(level, _SILENT)
         silent = np.zeros(count, bool)
         silent[faint] = (level < _FAINT) & (outshone | (rolling[faint] & ((level < _SILENT) | flickers)))
-        return [(a * size, recording.n_times if b == count else b * size) for a, b in ranges_where(silent)]
+        runs = true_runs(silent).tolist()
+        return [(a * size, recording.n_times if b == count else b * size) for a, b in runs]
 
     return [ranges(row) for row in range(len(recording.channels))]
 

@@ -7,7 +7,8 @@ import polars as pl
 from axlebox.errors import import_extra
 from axlebox.io import limits
 from axlebox.io.contents import Contents
-from axlebox.io.layout import find_layout
+from axlebox.io.parsing.conversion import convert
+from axlebox.io.parsing.layout import HEAD_ROWS, find_layout
 
 
 def read_sheets(path: Path) -> dict[str, pl.DataFrame]:
@@ -15,13 +16,11 @@ def read_sheets(path: Path) -> dict[str, pl.DataFrame]:
     fastexcel = import_extra("fastexcel", extra="excel", purpose="Reading spreadsheets")
     limits.check_archive(path)
     book = fastexcel.read_excel(path)
-    sheets = {
-        name: book.load_sheet(name, header_row=None, dtypes="string").to_polars() for name in book.sheet_names
-    }
-    return {
-        name: cells.rename({old: str(n) for n, old in enumerate(cells.columns)})
-        for name, cells in sheets.items()
-    }
+    sheets = {}
+    for name in book.sheet_names:
+        cells = book.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        sheets[name] = cells.rename({old: str(n) for n, old in enumerate(cells.columns)})
+    return sheets
 
 
 def text_rows(cells: pl.DataFrame) -> list[list[str]]:
@@ -35,6 +34,6 @@ def load(contents: Contents) -> None:
         contents.note(
             f'Only the longest sheet, "{name}", was read. Save each other sheet as a file of its own.'
         )
-    layout = find_layout(text_rows(cells.head(1000)))
-    frame = layout.convert(cells.slice(layout.first_row), contents)
+    layout = find_layout(text_rows(cells.head(HEAD_ROWS)))
+    frame = convert(cells.slice(layout.first_row), layout, contents)
     layout.add_table(contents, lambda column: frame[column].to_numpy())

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from axlebox.errors import InputError, import_extra
+from axlebox.errors import import_extra
 from axlebox.io import limits
 from axlebox.io.contents import Contents
-from axlebox.io.formats.variables import Variable, add_variables, as_texts
+from axlebox.io.parsing.variables import Variable, add_variables, as_texts
 
 _MATLAB_INNARDS = {"MATLAB_sparse", "MATLAB_object_decode", "MATLAB_empty"}
 
@@ -16,29 +16,35 @@ _MATLAB_INNARDS = {"MATLAB_sparse", "MATLAB_object_decode", "MATLAB_empty"}
 def load(contents: Contents) -> None:
     h5py = import_extra("h5py", extra="formats", purpose="Reading HDF5 and MATLAB v7.3")
     file = contents.resources.enter_context(h5py.File(contents.path, "r"))
+    add_variables(contents, _variables(_nodes(file), contents.path.stat().st_size))
+
+
+def _nodes(file: Any) -> dict[str, Any]:
+    """Groups and data sets by their paths, without those that MATLAB keeps for itself."""
     nodes = {"": file}
 
     def visit(path: str, node: Any) -> None:
-        if path.startswith("#") or _MATLAB_INNARDS & {*node.attrs, *node.parent.attrs}:
-            return
-        limits.check_nesting(path.count("/"))
-        if len(nodes) > limits.COLUMNS:
-            raise InputError(f"It has more than the limit of {limits.COLUMNS} variables. Export fewer.")
-        nodes[path] = node
-
-    def variables() -> Iterator[Variable]:
-        for path, node in nodes.items():
-            attributes = {key: "\n".join(as_texts(value)) for key, value in node.attrs.items()}
-            if isinstance(node, h5py.Group):
-                for key, text in attributes.items():
-                    yield Variable(path, key, np.array(text.split("\n")))
-            elif isinstance(node, h5py.Dataset) and node.size and _is_inside(node):
-                limits.check_expansion(contents.path.stat().st_size, node.size)
-                group, _, name = path.rpartition("/")
-                yield Variable(group, name, _decoded(node, attributes.get("MATLAB_class")), attributes)
+        if not path.startswith("#") and not _MATLAB_INNARDS & {*node.attrs, *node.parent.attrs}:
+            limits.check_nesting(path.count("/"))
+            limits.check_columns(len(nodes), "Export fewer.")
+            nodes[path] = node
 
     file.visititems(visit)
-    add_variables(contents, variables())
+    return nodes
+
+
+def _variables(nodes: dict[str, Any], file_bytes: int) -> Iterator[Variable]:
+    import h5py
+
+    for path, node in nodes.items():
+        attributes = {key: "\n".join(as_texts(value)) for key, value in node.attrs.items()}
+        if isinstance(node, h5py.Group):
+            for key, text in attributes.items():
+                yield Variable(path, key, np.array(text.split("\n")))
+        elif isinstance(node, h5py.Dataset) and node.size and _is_inside(node):
+            limits.check_expansion(file_bytes, node.size)
+            group, _, name = path.rpartition("/")
+            yield Variable(group, name, _decoded(node, attributes.get("MATLAB_class")), attributes)
 
 
 def _is_inside(dataset: Any) -> bool:

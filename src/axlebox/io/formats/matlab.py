@@ -10,12 +10,14 @@ from scipy.io import matlab
 from axlebox.io import limits
 from axlebox.io.contents import Contents
 from axlebox.io.formats import hdf5
-from axlebox.io.formats.variables import Variable, add_variables
+from axlebox.io.parsing.variables import Variable, add_variables
+
+_V7_3 = 2
 
 
 def load(contents: Contents) -> None:
     with contents.path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
+        if matlab.matfile_version(file)[0] == _V7_3:
             return hdf5.load(contents)
         size = contents.path.stat().st_size
         declared = sum(math.prod(shape) for _, shape, kind in matlab.whosmat(file) if kind != "sparse")
@@ -29,14 +31,18 @@ def load(contents: Contents) -> None:
 def _flatten(fields: Mapping[str, Any], parents: tuple[str, ...]) -> Iterator[Variable]:
     limits.check_nesting(len(parents))
     for name, value in fields.items():
-        if isinstance(value, list) or (
-            isinstance(value, np.ndarray) and value.dtype == object and value.ndim
-        ):
-            texts = all(isinstance(cell, str) for cell in value)
-            value = (
-                np.array(list(value)) if texts else {f"{name}_{n + 1}": cell for n, cell in enumerate(value)}
-            )
+        if _is_cell_array(value):
+            if all(isinstance(cell, str) for cell in value):
+                value = np.array(list(value))
+            else:
+                value = {f"{name}_{n + 1}": cell for n, cell in enumerate(value)}
         if isinstance(value, dict):
             yield from _flatten(value, (*parents, name))
         else:
             yield Variable("/".join(parents), name, np.asarray(value))
+
+
+def _is_cell_array(value: Any) -> bool:
+    return isinstance(value, list) or (
+        isinstance(value, np.ndarray) and value.dtype == object and value.ndim > 0
+    )

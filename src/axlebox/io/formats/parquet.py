@@ -1,40 +1,73 @@
-"""Parquet, through Polars."""
+"""Parquet, through PyArrow, which checks page checksums. Polars does not, and panics on some corrupt files."""
 
+import functools
 from collections.abc import Iterator
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from axlebox.io.contents import Column, Contents, StreamedFrames, Table
+from axlebox.io import limits
+from axlebox.io.contents import Column, Contents, LazyValues, Table
+from axlebox.io.parsing.streaming import StreamedFrames
 
-_BLOCK_VALUES = 1 << 22
+_BUFFER_BYTES = 256 << 10
+"""With a buffer, a row group of any length is read a page at a time."""
+_TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def load(contents: Contents) -> None:
-    path = contents.path.resolve()  # An absolute path is never taken for a URL.
-    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    with path.open("rb") as file:
-        contents.facts = pl.read_parquet_metadata(file)
-    numbers, clocks = {}, {}
-    for n, (name, kind) in enumerate(scan.collect_schema().items()):
-        if kind.is_float() or kind.is_integer():
-            numbers[name] = pl.nth(n)
-        elif kind == pl.Boolean or kind.is_decimal():
-            numbers[name] = pl.nth(n).cast(pl.Float64)
-        elif kind in (pl.Datetime, pl.Duration, pl.Time):
-            per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(kind, "time_unit", "ns")]
-            clocks[name] = pl.nth(n).cast(pl.Int64) / per_second
-        else:
-            contents.others.append(f"{name} ({kind})")
-    if not numbers:
-        return
-    n_rows = scan.select(pl.len()).collect().item()
-    step = max(1, _BLOCK_VALUES // len(numbers))
+    # Given a name, PyArrow might take it for a URL.
+    source = contents.resources.enter_context(pa.OSFile(str(contents.path)))
+    file = pq.ParquetFile(
+        source, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+    )
+    _check_footer(file.metadata)
+    entries = (file.metadata.metadata or {}).items()
+    contents.metadata = {key.decode(errors="replace"): text.decode(errors="replace") for key, text in entries}
+    fields = list(file.schema_arrow)
 
-    def blocks() -> Iterator[pl.DataFrame]:
-        for first in range(0, n_rows, step):
-            yield scan.slice(first, step).select(*clocks.values(), *numbers.values()).collect()
+    def values(name: str) -> LazyValues:
+        """A stream for each column, so that those not asked for are never unpacked."""
+        frames = functools.partial(_frames, file, name, limits.step_rows(len(fields)))
+        stream = StreamedFrames(frames, n_columns=len(fields))
+        contents.resources.callback(stream.rewind)
+        return LazyValues(file.metadata.num_rows, functools.partial(stream.fetch, "values"))
 
-    frames = StreamedFrames(blocks, keep_all=contents.whole, n_rows=n_rows)
-    contents.resources.callback(frames.close)
-    columns = [Column(name, frames.values(name), "s", is_time=True) for name in clocks]
-    contents.tables.append(Table(columns + [Column(name, frames.values(name)) for name in numbers]))
+    times = [Column(f.name, values(f.name), "s", is_time=True) for f in fields if _is_time(f.type)]
+    numbers = [Column(f.name, values(f.name)) for f in fields if _is_number(f.type)]
+    contents.others = [f"{f.name} ({f.type})" for f in fields if not (_is_time(f.type) or _is_number(f.type))]
+    contents.tables.append(Table(times + numbers))
+
+
+def _check_footer(footer: pq.FileMetaData) -> None:
+    """No checksum covers it, but it counts the rows twice.
+
+    Do not ask a row group for its columns here: on a corrupt footer, that ends the process.
+    """
+    if sum(footer.row_group(n).num_rows for n in range(footer.num_row_groups)) != footer.num_rows:
+        raise ValueError("its counts of rows disagree")
+
+
+def _is_time(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) or pa.types.is_duration(kind) or pa.types.is_time(kind)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
+
+
+def _frames(file: pq.ParquetFile, name: str, n_rows: int) -> Iterator[pl.DataFrame]:
+    for batch in file.iter_batches(n_rows, columns=[name], use_threads=False):
+        yield _numbers(batch.column(name)).to_frame("values")
+
+
+def _numbers(values: pa.Array) -> pl.Series:
+    """Through Polars, because PyArrow's own way to NumPy imports pandas."""
+    if _is_time(values.type):
+        ticks = values.view(f"int{values.type.bit_width}")
+        return pl.Series(ticks) / _TICKS_A_SECOND[values.type.unit]
+    if pa.types.is_boolean(values.type) or pa.types.is_decimal(values.type):
+        values = values.cast(pa.float64())
+    return pl.Series(values)

@@ -1,15 +1,17 @@
 """Universal file format, data sets 58 and 58b, through pyuff."""
 
+from pathlib import Path
 from typing import Any
 
 from axlebox.errors import InputError, import_extra
 from axlebox.io import limits
-from axlebox.io.cells import parse_clock
 from axlebox.io.contents import Column, Contents, Table
-from axlebox.io.facts import rate_from_step
+from axlebox.io.parsing.clocks import parse_clock
+from axlebox.io.timing.rates import rate_from_step
 from axlebox.io.units import size_of
 
-_TIME_RESPONSE = 1
+_FUNCTION_DATA_SET = 58
+_GENERAL, _TIME_RESPONSE = 0, 1
 _FUNCTIONS = {
     2: "power spectrum",
     3: "cross spectrum",
@@ -23,46 +25,49 @@ _DELIMITER = b"-1"
 
 def load(contents: Contents) -> None:
     pyuff = import_extra("pyuff", extra="formats", purpose="Reading UFF")
-    size = contents.path.stat().st_size
-    limits.check_memory(4 * size, "Export the run in parts, and add --join.")
-    with contents.path.open("rb") as binary:
-        binary.seek(max(0, size - 256))
-        if not binary.read().rstrip(b" \r\n\x00\x1a").endswith(_DELIMITER):
-            # pyuff would pass over the unfinished record, and a wheel would go missing.
-            raise InputError("It is cut off inside its last record. Copy or export it again.")
+    limits.check_memory(4 * contents.path.stat().st_size, "Export the run in parts, and add --join.")
+    _require_end(contents.path)
     file = pyuff.UFF(str(contents.path))
     records = []
     for n, kind in enumerate(file.get_set_types()):
-        if kind != 58:
+        if kind != _FUNCTION_DATA_SET:
             contents.others.append(f"data set {kind}")
         elif _is_time_record(record := file.read_sets(n)):
             records.append(record)
         else:
-            contents.others.append(
-                f"a {_FUNCTIONS.get(record['func_type'], 'function')} called {record['id1']!r}"
-            )
+            function = _FUNCTIONS.get(record["func_type"], "function")
+            contents.others.append(f"a {function} called {record['id1']!r}")
     for record, name in zip(records, _names(records), strict=True):
-        declared, values = (
-            record["num_pts"],
-            record["data"][: record["num_pts"]],
-        )  # The last line may be padded.
-        if len(values) < declared:
-            contents.note(f"{name} declares {declared} samples but holds {len(values)}.")
-        unit = record["ordinate_axis_units_lab"].replace("\ufffd", "²")  # pyuff decodes as UTF-8 only.
-        column = Column(name, values, None if unit == "NONE" else unit)
-        seconds = size_of(record["abscissa_axis_units_lab"], "time") or 1.0
-        if record["abscissa_spacing"]:
-            table = Table(
-                [column], rate_from_step(record["abscissa_inc"] * seconds), record["abscissa_min"] * seconds
-            )
-        else:
-            table = Table([Column("time", record["x"][:declared] * seconds, "s", is_time=True), column])
-        contents.tables.append(table)
+        if len(record["data"]) < record["num_pts"]:
+            contents.note(f"{name} declares {record['num_pts']} samples but holds {len(record['data'])}.")
+        contents.tables.append(_table(record, name))
         contents.start = contents.start or parse_clock(record["id3"])
 
 
+def _require_end(path: Path) -> None:
+    """pyuff would pass over an unfinished record, and a wheel would go missing."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 256))
+        if not file.read().rstrip(b" \r\n\x00\x1a").endswith(_DELIMITER):
+            raise InputError("It is cut off inside its last record. Copy or export it again.")
+
+
+def _table(record: dict[str, Any], name: str) -> Table:
+    declared = slice(record["num_pts"])  # The last line may be padded.
+    unit = record["ordinate_axis_units_lab"].replace("\ufffd", "²")  # pyuff decodes as UTF-8 only.
+    column = Column(name, record["data"][declared], None if unit == "NONE" else unit)
+    unit_s = size_of(record["abscissa_axis_units_lab"], "time") or 1.0
+    if record["abscissa_spacing"]:  # even steps
+        return Table(
+            [column], rate_from_step(record["abscissa_inc"] * unit_s), record["abscissa_min"] * unit_s
+        )
+    return Table([Column("time", record["x"][declared] * unit_s, "s", is_time=True), column])
+
+
 def _is_time_record(record: dict[str, Any]) -> bool:
-    general = record["func_type"] == 0 and size_of(record["abscissa_axis_units_lab"], "time") is not None
+    general = (
+        record["func_type"] == _GENERAL and size_of(record["abscissa_axis_units_lab"], "time") is not None
+    )
     return (record["func_type"] == _TIME_RESPONSE or general) and record["data"].dtype.kind == "f"
 
 

@@ -10,14 +10,18 @@ from axlebox.arrays import Floats
 from axlebox.errors import InputError
 from axlebox.io import limits
 from axlebox.io.contents import Column, Contents
-from axlebox.io.faults import blaming
+from axlebox.io.file_errors import blaming
 from axlebox.io.formats import open_contents
-from axlebox.io.selection import describe
+from axlebox.io.parsing.layout import NoTableError
 from axlebox.io.units import size_of
 
 _DIAMETERS = (0.33, 2.0)
 """[m] From the smallest wheel of a low-floor wagon to a steam engine's."""
 _WEAR_AND_ERROR = 0.12
+_FEWEST_POINTS = 36
+_LONGEST_STEP = 5
+"""In usual steps. The gauge skipped where one is longer."""
+_LARGEST_RUNOUT = 0.02
 _DEGREES = ("deg", "°")
 _AGAIN = "Measure the wheel again."
 
@@ -43,30 +47,25 @@ def read_roundness_trace(path: str | Path, *, diameter_mm: float | None = None) 
     diameter_mm
         The wheel's nominal diameter. Give it where known: only then can a trace that stops at three
         quarters of a turn be told from a smaller wheel. A trace of deviations by angle needs it.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "trace.csv"
+    >>> rows = "".join(f"{angle},{angle % 2 * 50}\\n" for angle in range(360))
+    >>> _ = path.write_text("angle [deg],deviation [µm]\\n" + rows, encoding="utf-8")
+    >>> round(read_roundness_trace(path, diameter_mm=840).circumference, 3)
+    2.639
     """
     with blaming(path):
-        try:
-            contents = open_contents(Path(path), whole=True)
-        except InputError as error:
-            if "no table" not in str(error):
-                raise
-            raise InputError(f"It holds no points, so the measurement was aborted. {_AGAIN}") from error
-        with contents.resources:
-            along, across = _columns(contents)
-            position, radial = np.array(along.values[:], float), np.array(across.values[:], float)
-        radial *= size_of(across.unit, "length") or math.nan
-        _require_all_points(contents, position, radial)
+        position, position_unit, radial = _read_points(Path(path))
         if position[-1] < position[0]:
             position, radial = position[::-1], radial[::-1]
         position = position - position[0]
-        step = float(np.median(steps := np.diff(position)))
-        if steps.min() <= 0 or steps.max() > 5 * step:
-            point = int(steps.argmin() if steps.min() <= 0 else steps.argmax()) + 2
-            raise InputError(f"Its position skips or goes back at point {point}. {_AGAIN}")
+        step = _usual_step(position)
         diameter = None if diameter_mm is None else diameter_mm / 1000
-        if radial.min() > _DIAMETERS[0] / 2:
+        if radial.min() > _DIAMETERS[0] / 2:  # It is the radius itself.
             diameter, radial = 2 * float(radial.mean()), radial - radial.mean()
-        if size := size_of(along.unit, "length"):
+        if size := size_of(position_unit, "length"):
             trace = RoundnessTrace(position * size, radial, float(position[-1] + step) * size)
         else:
             trace = _by_angle(position, radial, step, diameter)
@@ -74,25 +73,46 @@ def read_roundness_trace(path: str | Path, *, diameter_mm: float | None = None) 
         return trace
 
 
+def _read_points(path: Path) -> tuple[Floats, str | None, Floats]:
+    """The position as the file has it, its unit, and the radial reading [m]."""
+    try:
+        contents = open_contents(path, whole=True)
+    except NoTableError as error:
+        raise InputError(f"It holds no points, so the measurement was aborted. {_AGAIN}") from error
+    with contents.resources:
+        along, across = _columns(contents)
+        position, radial = np.array(along.values[:], float), np.array(across.values[:], float)
+    _require_all_points(contents, position, radial)
+    return position, along.unit, radial * (size_of(across.unit, "length") or math.nan)
+
+
+def _usual_step(position: Floats) -> float:
+    step = float(np.median(steps := np.diff(position)))
+    if steps.min() <= 0 or steps.max() > _LONGEST_STEP * step:
+        point = int(steps.argmin() if steps.min() <= 0 else steps.argmax()) + 2
+        raise InputError(f"Its position skips or goes back at point {point}. {_AGAIN}")
+    return step
+
+
 def _columns(contents: Contents) -> tuple[Column, Column]:
-    columns = [column for table in contents.tables for column in table.columns]
-    usable = [c for c in columns if size_of(c.unit, "length") or (c.unit or "").lower() in _DEGREES]
+    usable = [c for c in contents.columns if size_of(c.unit, "length") or (c.unit or "").lower() in _DEGREES]
     # The position is the one that runs through degrees or metres.
     usable.sort(key=lambda c: -np.ptp(np.nan_to_num(c.values[:])) * (size_of(c.unit, "length") or 1))
     if len(usable) != 2 or not size_of(usable[1].unit, "length"):
         raise InputError(
             'A roundness trace has two columns with units, such as "position [mm]" and "deviation [µm]". '
-            + describe(contents)
+            + contents.describe()
         )
     return usable[0], usable[1]
 
 
 def _require_all_points(contents: Contents, position: Floats, radial: Floats) -> None:
     # The gauge's header is in the operator's language, but its line H11 is always the number of points.
-    declared = next((value for key, value in contents.facts.items() if key.upper().startswith("H11=")), "")
+    entries = contents.metadata.items()
+    declared = next((value for key, value in entries if key.upper().startswith("H11=")), "")
     if declared.isdecimal() and int(declared) != len(position):
         raise InputError(f"It declares {declared} points but holds {len(position)}. Copy it again.")
-    if len(position) < 36:
+    if len(position) < _FEWEST_POINTS:
         raise InputError(f"It holds only {len(position)} points, so the measurement was aborted. {_AGAIN}")
     if len(position) > limits.TRACE_POINTS:
         raise InputError(f"It holds {len(position)} points; the limit is {limits.TRACE_POINTS}.")
@@ -110,12 +130,10 @@ def _by_angle(degrees: Floats, deviation: Floats, step: float, diameter: float |
 
 
 def _require_one_turn(trace: RoundnessTrace, diameter: float | None) -> None:
-    least, most = (
-        _DIAMETERS
-        if diameter is None
-        else (diameter * (1 - _WEAR_AND_ERROR), diameter * (1 + _WEAR_AND_ERROR))
-    )
-    wheel = "a railway wheel" if diameter is None else f"a wheel of {diameter * 1000:.0f} mm"
+    (least, most), wheel = _DIAMETERS, "a railway wheel"
+    if diameter is not None:
+        least, most = diameter * (1 - _WEAR_AND_ERROR), diameter * (1 + _WEAR_AND_ERROR)
+        wheel = f"a wheel of {diameter * 1000:.0f} mm"
     covers = f"it covers {trace.circumference * 1000:.0f} mm"
     if trace.circumference < math.pi * least:
         raise InputError(f"It is incomplete: {covers}, too little for {wheel}. {_AGAIN}")
@@ -123,7 +141,7 @@ def _require_one_turn(trace: RoundnessTrace, diameter: float | None) -> None:
         raise InputError(
             f"It is more than one turn: {covers}, too much for {wheel}. Check its unit and --diameter-mm."
         )
-    if (runout := float(np.ptp(trace.deviation))) > 0.02:
+    if (runout := float(np.ptp(trace.deviation))) > _LARGEST_RUNOUT:
         raise InputError(
             f"Its run-out comes to {runout * 1000:.0f} mm, which no wheel has. "
             "Check the unit of the deviation."

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -42,59 +41,53 @@ def inspect(
     if save_setup and len(runs) > 1:
         raise InputError("--save-setup takes one run. Name one file, or add --join.")
     io.refuse_overwriting(save_setup, [*files, *filter(None, [setup.speed_path(files[0])])])
-    failed = False
-    for run in runs:
-        try:
-            with console.progress_bar(f"Reading {run[0]}") as progress:
-                found = io.inspect_file(run, setup, progress=progress)
-        except InputError as error:
-            console.print_error(error)
-            failed = True
-            continue
-        if save_setup and not found.problem:
-            found.setup.save(save_setup)
-        options = (
-            ["--setup", str(save_setup)] if save_setup and not found.problem else as_options(found.setup)
-        )
-        command = _command_line(
-            ["axlebox", "diagnose", *map(_as_argument, run), *["--join"] * join, *options]
-        )
-        if as_json:
-            print(json.dumps(_fields(found, command)))
-        else:
-            _show(found, command)
-        if found.problem:
-            console.print_error(found.problem)
-            failed = True
-    if failed:
+    problems = [_inspect_run(run, setup, save_setup, as_json=as_json) for run in runs]
+    if any(problems):
         raise typer.Exit(console.BAD_INPUT)
+
+
+def _inspect_run(run: Sequence[Path], setup: "Setup", save_setup: Path | None, *, as_json: bool) -> bool:
+    """Show one run, and return whether it has a problem."""
+    from axlebox import io
+
+    try:
+        with console.progress_bar(f"Reading {run[0]}") as progress:
+            found = io.inspect_file(run, setup, progress=progress)
+    except InputError as error:
+        console.print_error(error)
+        return True
+    options = as_options(found.setup)
+    if save_setup and not found.problem:
+        found.setup.save(save_setup)
+        options = ["--setup", _as_argument(save_setup)]
+    join = ["--join"] if len(run) > 1 else []
+    command = console.command_line("axlebox", "diagnose", *map(_as_argument, run), *join, *options)
+    if as_json:
+        print(json.dumps(_fields(found, command)))
+    else:
+        _show_contents(found)
+        _show_next_step(found, command)
+    if found.problem:
+        console.print_error(found.problem)
+    return bool(found.problem)
 
 
 def _as_argument(path: Path) -> str:
     return f".{os.sep}{path}" if str(path).startswith("-") else str(path)
 
 
-def _command_line(words: Sequence[str]) -> str:
-    if os.name == "nt":  # Double quotes serve both cmd and PowerShell.
-        return " ".join(
-            word if shlex.quote(word) == word else '"' + word.replace('"', '""') + '"' for word in words
-        )
-    return shlex.join(words)
-
-
 def _fields(found: "Inspection", command: str) -> dict[str, Any]:
     return vars(found) | {
         "setup": found.setup.model_dump(mode="json", exclude_defaults=True),
         "start": found.start and found.start.isoformat(),
-        **{
-            name: [item._asdict() for item in getattr(found, name)]
-            for name in ("columns", "channels", "damage")
-        },
+        "columns": [column._asdict() for column in found.columns],
+        "channels": [channel._asdict() for channel in found.channels],
+        "damage": [damage._asdict() for damage in found.damage],
         "command": command,
     }
 
 
-def _show(found: "Inspection", command: str) -> None:
+def _show_contents(found: "Inspection") -> None:
     print(found.file)
     if not found.problem:
         start = f" from {found.start:%Y-%m-%d %H:%M:%S}" if found.start else ""
@@ -116,17 +109,20 @@ def _show(found: "Inspection", command: str) -> None:
     _say_more(len(found.damage) - _SHOWN_DAMAGE)
     for note in found.notes:
         print(f"Note: {note}")
-    if not any(column.role == "acceleration" for column in columns) and not found.channels:
-        return
-    if found.problem:
-        print("\nTo diagnose it, add what the error asks for to:")
-    elif found.speed_kmh is None and found.setup.tacho is None:
-        print("\nTo diagnose it, add --speed-kmh or --speed-file to:")
-    else:
-        print("\nTo diagnose it:")
-    print(f"  {command}", flush=True)
 
 
 def _say_more(count: int) -> None:
     if count > 0:
         print(f"  and {count} more, which --json lists")
+
+
+def _show_next_step(found: "Inspection", command: str) -> None:
+    if not found.channels and not any(column.role == "acceleration" for column in found.columns):
+        return
+    if found.problem:
+        print("\nTo diagnose it, add what the error asks for to:")
+    elif found.speed_kmh is None and not any(column.role == "tacho" for column in found.columns):
+        print("\nTo diagnose it, add --speed-kmh or --speed-file to:")
+    else:
+        print("\nTo diagnose it:")
+    print(f"  {command}", flush=True)

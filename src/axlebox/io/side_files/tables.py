@@ -5,25 +5,18 @@ import io
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from axlebox.errors import InputError
 from axlebox.io import limits
-from axlebox.io.faults import blaming
+from axlebox.io.file_errors import blaming
 from axlebox.io.formats import format_of
 from axlebox.io.formats.excel import read_sheets, text_rows
 from axlebox.io.text import read_text
 
 _HEAD_ROWS = 200
 Rows = list[list[str]]
-
-
-class ManifestRow(NamedTuple):
-    file: Path
-    label: str
-    group: str | None
 
 
 def read_table(path: str | Path, *, expected: Sequence[str] = ()) -> pl.DataFrame:
@@ -38,21 +31,22 @@ def read_table(path: str | Path, *, expected: Sequence[str] = ()) -> pl.DataFram
     -------
     polars.DataFrame
         Headings in lower case. Cells are text without surrounding spaces, or null.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "vehicles.csv"
+    >>> _ = path.write_text("Depot North\\n\\nVehicle;Type\\n007;metro\\n", encoding="utf-8")
+    >>> read_table(path, expected=["vehicle"]).to_dicts()
+    [{'vehicle': '007', 'type': 'metro'}]
     """
     with blaming(path):
-        limits.require_file(Path(path))
-        if format_of(Path(path)) == "excel":
-            readings = [text_rows(sheet) for sheet in read_sheets(Path(path)).values()]
-        else:
-            readings = [_split(read_text(path, limit_bytes=limits.TABLE_BYTES))]
-        readings = [kept for rows in readings if (kept := [row for row in rows if any(row)])]
-        if not readings:
+        if not (sheets := _sheets(Path(path))):
             raise InputError("It is empty. Put a row of headings in it, and a row for each entry.")
         wanted = {name.lower() for name in expected}
-        for rows in readings:
+        for rows in sheets:
             if (top := _header_row(rows, wanted)) is not None:
                 return _frame(rows[top], rows[top + 1 :])
-        found = readings[0][_header_row(readings[0], set()) or 0]
+        found = sheets[0][_header_row(sheets[0], set()) or 0]
         lacking = wanted - {cell.lower() for cell in found}
         raise InputError(
             f"It needs a column called {' and '.join(sorted(lacking))}. "
@@ -60,7 +54,19 @@ def read_table(path: str | Path, *, expected: Sequence[str] = ()) -> pl.DataFram
         )
 
 
+def _sheets(path: Path) -> list[Rows]:
+    """The rows that are not empty, of each sheet that has any. A text file is one sheet."""
+    limits.require_file(path)
+    if format_of(path) == "excel":
+        sheets = [text_rows(sheet) for sheet in read_sheets(path).values()]
+    else:
+        sheets = [_split(read_text(path, limit_bytes=limits.TABLE_BYTES))]
+    return [kept for rows in sheets if (kept := [row for row in rows if any(row)])]
+
+
 def _split(text: str) -> Rows:
+    """At the separator that gives the most rows of one width."""
+
     def rows(separator: str, part: str) -> Rows:
         reader = csv.reader(io.StringIO(part, newline=""), delimiter=separator, skipinitialspace=True)
         return [[cell.replace("\0", "").strip() for cell in row] for row in reader]
@@ -83,61 +89,14 @@ def _header_row(rows: Rows, wanted: set[str]) -> int | None:
 
 def _frame(header: list[str], body: Rows) -> pl.DataFrame:
     names = {n: " ".join(cell.lower().split()) for n, cell in enumerate(header) if cell}
-    if len(names) > limits.COLUMNS:
-        raise InputError(f"It has {len(names)} columns; the limit is {limits.COLUMNS}.")
+    limits.check_columns(len(names), "Delete those that are not needed.")
     if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise InputError(f"Two columns are called {repeated[0]}. Rename one.")
     if overlong := next((row for row in body if any(row[len(header) :])), None):
         raise InputError(
             f"The row that begins {next(filter(None, overlong))[:60]!r} has more cells than there are "
-            "headings. "
-            "Put a cell in double quotes if it holds the separator."
+            "headings. Put a cell in double quotes if it holds the separator."
         )
     body = [row for row in body if row != header]
     columns = {name: [row[n] or None if n < len(row) else None for row in body] for n, name in names.items()}
     return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-
-
-def read_manifest(path: str | Path, label: str = "label", group: str = "group") -> list[ManifestRow]:
-    """Read a table of recordings with their labels and groups.
-
-    Files count from the manifest's folder. `group` is None if there is no column of the default name.
-    """
-    label, group = label.strip().lower(), group.strip().lower()
-    table = read_table(path, expected=["file", label] if group == "group" else ["file", label, group])
-    with blaming(path):
-        used = list(dict.fromkeys(name for name in ("file", label, group) if name in table.columns))
-        rows, seen = [], set()
-        for number, cells in enumerate(table.select(used).iter_rows(named=True), start=1):
-            if lacking := [name for name in used if cells[name] is None]:
-                raise InputError(
-                    f"Entry {number} ({cells['file'] or 'no file'}) has no {lacking[0]}. "
-                    "Fill it in, or delete the row."
-                )
-            file = Path(path).parent / cells["file"].replace("\\", "/")
-            if not file.is_file():
-                raise InputError(
-                    f"Entry {number} names {file}, which does not exist. "
-                    "Files count from the manifest's folder."
-                )
-            if (real := file.resolve()) in seen:
-                raise InputError(
-                    f"{cells['file']} is listed twice, so it could be tested on itself. Delete one row."
-                )
-            seen.add(real)
-            rows.append(ManifestRow(file, cells[label], cells.get(group)))
-        if not rows:
-            raise InputError("It lists no files. Add a row for each recording.")
-        labels, groups = (
-            _one_spelling([row.label for row in rows]),
-            _one_spelling([row.group or "" for row in rows]),
-        )
-        return [ManifestRow(row.file, labels[row.label], groups[row.group or ""] or None) for row in rows]
-
-
-def _one_spelling(names: Sequence[str]) -> dict[str, str]:
-    """Flat and flat are one class, and U7 and u7 one vehicle. The commonest spelling stands for all."""
-    commonest: dict[str, str] = {}
-    for name, _ in Counter(names).most_common():
-        commonest.setdefault(name.casefold(), name)
-    return {name: commonest[name.casefold()] for name in names}

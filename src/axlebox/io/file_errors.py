@@ -25,6 +25,7 @@ def blaming(path: str | Path) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename:
             raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
         detail = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        detail = "".join(filter(str.isprintable, detail))
         raise InputError(
             f"{path}: It is damaged, cut off, or not what its name says ({detail}). Copy or export it again."
         ) from error

@@ -8,44 +8,49 @@ import numpy as np
 
 from axlebox.arrays import Complexes, Floats
 from axlebox.errors import InputError
-from axlebox.io.text import read_text
+from axlebox.io import limits
+from axlebox.io.file_errors import blaming
+from axlebox.io.text import decode_file
 from axlebox.mechanics.profiles import Profile, rail_from_points, wheel_from_points
 
-_LARGEST_FILE = 20 << 20
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _POINT = re.compile(rf"\s*({_NUMBER})[\s,;]+({_NUMBER})(?:[\s,;]+{_NUMBER})*[\s,;]*")
 _SETTING = re.compile(rf"\s*([\w.]+)\s*=\s*({_NUMBER})\s*")
 
 
 def read_wheel_profile(path: str | Path) -> Profile:
-    """Read a wheel's cross-section, in millimetres or metres, whichever way up or round it lies."""
+    """Read a wheel's cross-section, in millimetres or metres, whichever way up or round it lies.
+
+    The file is SIMPACK's, MiniProf's, or two columns: y and z.
+    """
     return _read(Path(path), wheel_from_points)
 
 
 def read_rail_profile(path: str | Path) -> Profile:
-    """Read a rail's cross-section as laid: inclined, with its gauge side at low y."""
+    """Read a rail's cross-section as laid: inclined, with its gauge side at low y.
+
+    The file is as for `read_wheel_profile`.
+    """
     return _read(Path(path), rail_from_points)
 
 
 def _read(path: Path, build: Callable[[Floats, Floats], Profile]) -> Profile:
-    try:
-        return build(*_points(read_text(path, limit_bytes=_LARGEST_FILE)))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    with blaming(path):
+        return build(*_points(decode_file(path, limit_bytes=limits.PROFILE_BYTES).text))
 
 
 def _points(text: str) -> tuple[Floats, Floats]:
     lines = [_with_decimal_points(line.partition("!")[0]) for line in text.splitlines()]
     # MiniProf's header holds numbers too, but only in lines that stand alone.
     points = [_POINT.fullmatch(line) for line in lines if line.strip()]
-    runs = zip([None, *points], points, [*points[1:], None], strict=False)
-    outline = np.array(
-        [complex(*map(float, at.groups())) for before, at, after in runs if at and (before or after)]
-    )
+    neighbours = zip([None, *points], points, [*points[1:], None], strict=False)
+    kept = [point for before, point, after in neighbours if point and (before or after)]
+    outline = np.array([complex(float(point[1]), float(point[2])) for point in kept])
     if not len(outline):
         raise InputError("It holds no profile. Give a SIMPACK or MiniProf file, or two columns: y and z.")
     settings = {match[1]: float(match[2]) for line in lines if (match := _SETTING.fullmatch(line))}
     y, z = _as_simpack_places_it(outline, settings)
+    # No profile is a metre wide, so one that seems to be is in millimetres.
     per_metre = settings.get("units.len.f") or (1000 if len(y) and np.ptp(y) > 1 else 1)
     return y / per_metre, z / per_metre
 

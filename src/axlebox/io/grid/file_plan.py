@@ -1,0 +1,206 @@
+"""What one file gives to a run: its chosen columns, each on its timeline."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from axlebox.errors import InputError
+from axlebox.io import limits
+from axlebox.io.columns import time_and_motion
+from axlebox.io.columns.accelerations import accelerations
+from axlebox.io.columns.matching import Signal
+from axlebox.io.columns.time_and_motion import Stamps
+from axlebox.io.contents import Column, Contents
+from axlebox.io.grid.lazy_file import LazyFile
+from axlebox.io.grid.resampling import find_stride
+from axlebox.io.grid.series import Series
+from axlebox.io.grid.speed import Readings
+from axlebox.io.parsing import metadata
+from axlebox.io.parsing.clocks import clock_from_seconds, seconds_from_clock
+from axlebox.io.setups import Setup
+from axlebox.io.timing.rates import agree
+from axlebox.io.timing.stamps import stamp_blocks
+from axlebox.io.timing.timeline import Timeline, even_timeline, fit_timeline
+
+_HEAD_ROWS = 8192
+_BYTES_A_READING = 64
+
+
+@dataclass(eq=False)
+class FilePlan:
+    """The series of one file.
+
+    Attributes
+    ----------
+    pulses, turns
+        A tacho's own signal, or the wheel angle that was counted from one.
+    clock_s
+        The clock time [s since 1970] at which the times of its series are zero, if known.
+    clock_is_rounded
+        That time is given in whole seconds.
+    """
+
+    file: LazyFile
+    channels: dict[str, Series] = field(default_factory=dict)
+    speed: Series | Readings | None = None
+    stated_speed: float | None = None
+    pulses: Series | None = None
+    turns: Series | None = None
+    clock_s: float | None = None
+    clock_is_rounded: bool = False
+    simulated: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def start_s(self) -> float:
+        return min(series.start_s for series in self.channels.values())
+
+    @property
+    def stop_s(self) -> float:
+        return max(series.stop_s for series in self.channels.values())
+
+    def shift(self, seconds: float) -> None:
+        """Move it later in the run. Clock times stay true."""
+        for series in filter(None, (*self.channels.values(), self.speed, self.pulses, self.turns)):
+            series.start_s += seconds
+        if self.clock_s is not None:
+            self.clock_s -= seconds
+
+
+def plan_file(file: LazyFile, setup: Setup, *, one_of_many: bool) -> FilePlan:
+    with file.opened() as contents:
+        signals = accelerations(contents, setup, one_of_many=one_of_many)
+        time_and_motion.check_time_channel(contents, setup)
+        n_rows = max((len(signal.column.values) for signal in signals.values()), default=0)
+        planner = _Planner(file, contents, setup, n_rows)
+        plan = FilePlan(file, {name: planner.acceleration(signal) for name, signal in signals.items()})
+        if setup.speed_kmh is None and setup.speed_file is None:
+            speed = time_and_motion.speed_signal(contents, setup)
+            plan.speed = None if speed is None else planner.speed(speed)
+            plan.stated_speed = None if setup.speed_channel else metadata.stated_speed(contents.metadata)
+        if pulses := time_and_motion.pulses_signal(contents, setup):
+            plan.pulses = planner.series(pulses)
+        elif turns := time_and_motion.turns_signal(contents):
+            plan.turns = planner.series(turns)
+        if not signals and plan.speed is None:
+            raise InputError(f"It has none of the run's channels. {contents.describe()}")
+        if signals and setup.rate_hz:
+            _require_rate(plan, setup.rate_hz, stamped=bool(planner.timelines))
+        return planner.finish(plan)
+
+
+def plan_speed_file(file: LazyFile, setup: Setup) -> FilePlan:
+    with file.opened() as contents:
+        if (speed := time_and_motion.speed_signal(contents, setup)) is None:
+            raise InputError(f"It has no speed. Name the column with --speed-channel. {contents.describe()}")
+        planner = _Planner(file, contents, setup.model_copy(update={"rate_hz": None}), n_rows=0)
+        return planner.finish(FilePlan(file, speed=planner.speed(speed)))
+
+
+def _require_rate(plan: FilePlan, asked_hz: float, *, stamped: bool) -> None:
+    fastest = max(plan.channels.values(), key=lambda series: series.rate_hz)
+    if not agree(fastest.rate_hz, asked_hz) and not agree(fastest.timeline.rate_hz, asked_hz):
+        otherwise = ", or if its time stamps are wrong, add --time-channel none" if stamped else ""
+        raise InputError(
+            f"It was sampled at {fastest.rate_hz:g} Hz, not the {asked_hz:g} Hz asked for. "
+            f"Leave out --rate-hz{otherwise}."
+        )
+
+
+@dataclass
+class _Planner:
+    """`n_rows` is the length of the acceleration, which a rate given for the whole file belongs to."""
+
+    file: LazyFile
+    contents: Contents
+    setup: Setup
+    n_rows: int
+    timelines: dict[Column, Timeline] = field(default_factory=dict)
+
+    def series(self, signal: Signal) -> Series:
+        timeline = self._timeline(signal.column)
+        if not 1 / limits.DURATION_S < timeline.rate_hz <= limits.RATE_HZ:
+            raise InputError(
+                f"Its sample rate comes to {timeline.rate_hz:g} Hz; the limit is {limits.RATE_HZ} Hz. "
+                "Check the unit of time."
+            )
+        number, table = self.contents.columns.index(signal.column), self.contents.table_of(signal.column)
+        return Series(self.file, number, len(table.columns), timeline, signal.scale, timeline.start_s)
+
+    def acceleration(self, signal: Signal) -> Series:
+        series = self.series(signal)
+        series.stride, series.phase = find_stride(series.samples(0, min(series.n_times, _HEAD_ROWS)))
+        return series
+
+    def speed(self, signal: Signal) -> Series | Readings:
+        """A speed with stamps of its own needs no even rate, which a satellite receiver seldom keeps."""
+        stamps = self._stamps(signal.column)
+        if stamps is None or stamps.column in self.timelines:
+            return self.series(signal)
+        limits.check_memory(_BYTES_A_READING * len(stamps.column.values), "Save the speed at a lower rate.")
+        seconds, speeds = [], []
+        for rows, times, _ in stamp_blocks(stamps.column.values, _unit_of(stamps, rate_hz=None)):
+            seconds.append(times)
+            speeds.append(signal.column.values[rows[0] : rows[-1] + 1][rows - rows[0]] * signal.scale)
+        if not seconds:
+            raise InputError(
+                f"{stamps.column.heading} has no time stamps for the speed. Add --speed-channel none."
+            )
+        return Readings.from_stamps(np.concatenate(seconds), np.concatenate(speeds))
+
+    def finish(self, plan: FilePlan) -> FilePlan:
+        """Add what is known of the file as a whole: its origin, notes and clock."""
+        plan.simulated = metadata.is_simulated(self.contents.metadata)
+        timeline_notes = (note for timeline in self.timelines.values() for note in timeline.notes)
+        plan.notes = list(dict.fromkeys([*self.contents.notes, *timeline_notes]))
+        first_s = plan.start_s if plan.channels else plan.speed.start_s if plan.speed else 0.0
+        if clock_from_seconds(first_s):
+            plan.clock_s = 0.0
+            plan.shift(-first_s)
+        elif start := self.contents.start or metadata.stated_start(self.contents.metadata):
+            plan.clock_s, plan.clock_is_rounded = seconds_from_clock(start), start.microsecond == 0
+        return plan
+
+    def _stamps(self, column: Column) -> Stamps | None:
+        return time_and_motion.stamps_of(column, self.contents.table_of(column), self.setup)
+
+    def _timeline(self, column: Column) -> Timeline:
+        table = self.contents.table_of(column)
+        stated_hz = table.rate_hz or metadata.stated_rate(self.contents.metadata) or self.setup.rate_hz
+        if stamps := self._stamps(column):
+            if stamps.column not in self.timelines:
+                self.timelines[stamps.column] = fit_timeline(
+                    stamps.column.values,
+                    _unit_of(stamps, stated_hz),
+                    witness=column.values,
+                    stated_hz=stated_hz,
+                )
+            return self.timelines[stamps.column]
+        if table.rate_hz is None and not agree(table.n_rows, self.n_rows):
+            beside = f" beside {self.n_rows} of acceleration" if self.n_rows else ""
+            raise InputError(
+                f"{column.heading} has {table.n_rows} values{beside}, and no times or rate of its own. "
+                "Save its times with it, or leave it out with --channel or --speed-channel none."
+            )
+        if stated_hz is None:
+            raise InputError(
+                "It states no sample rate and has no time column. Add --rate-hz, or --time-channel NAME=s. "
+                + self.contents.describe()
+            )
+        return even_timeline(table.n_rows, stated_hz, table.start_s)
+
+
+def _unit_of(stamps: Stamps, rate_hz: float | None) -> float:
+    """[s] Stamps that state no unit have the one that gives the known rate, or they number the samples."""
+    if stamps.unit_s:
+        return stamps.unit_s
+    column = stamps.column
+    if rate_hz:
+        # Read in the smallest unit, no stamp is too large to count.
+        rate_if_ns = fit_timeline(column.values[:_HEAD_ROWS], 1e-9, witness=column.values).rate_hz
+        for unit_s in (1.0, 1e-3, 1e-6, 1e-9, 1 / rate_hz):
+            if agree(rate_if_ns * 1e-9 / unit_s, rate_hz):
+                return unit_s
+    raise InputError(
+        f'{column.heading} has no unit of time. Add --time-channel "{column.name}=s" (or ms, us, ns).'
+    )

@@ -1,0 +1,117 @@
+"""One column of one file, placed in time."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from axlebox.arrays import Floats
+from axlebox.io.grid.lazy_file import LazyFile
+from axlebox.io.grid.resampling import interpolate
+from axlebox.io.timing.stamps import BLOCK_ROWS
+from axlebox.io.timing.timeline import Timeline
+
+_SAME_RATE = 1e-4
+
+
+@dataclass(eq=False)
+class Series:
+    """A column on its timeline.
+
+    Attributes
+    ----------
+    number, table_width
+        Its place in `Contents.columns`, which holds when the file is opened again, and its table's columns.
+    scale
+        What takes it to SI.
+    start_s
+        Where its timeline begins in the run.
+    stride, phase
+        A channel logged slower than its table has a sample at every `stride` points only, from point `phase`.
+    """
+
+    file: LazyFile
+    number: int
+    table_width: int
+    timeline: Timeline
+    scale: float
+    start_s: float
+    stride: int = 1
+    phase: int = 0
+
+    @property
+    def rate_hz(self) -> float:
+        return self.timeline.rate_hz / self.stride
+
+    @property
+    def n_times(self) -> int:
+        return math.ceil((self.timeline.n_times - self.phase) / self.stride)
+
+    @property
+    def stop_s(self) -> float:
+        return self.start_s + self.timeline.n_times / self.timeline.rate_hz
+
+    @property
+    def _first_sample_s(self) -> float:
+        return self.start_s + self.phase / self.timeline.rate_hz
+
+    def has_rate(self, rate_hz: float) -> bool:
+        return abs(self.rate_hz / rate_hz - 1) < _SAME_RATE
+
+    def samples(self, first: int, stop: int) -> Floats:
+        """Its own samples `first` to `stop`, NaN where there are none."""
+        out = np.empty((stop - first) * self.stride)
+        self._copy(out, first * self.stride + self.phase)
+        return out[:: self.stride]
+
+    def times(self, first: int, stop: int) -> Floats:
+        """When in the run those samples were taken [s]."""
+        return self._first_sample_s + np.arange(first, stop) / self.rate_hz
+
+    def between(self, from_s: float, to_s: float) -> tuple[Floats, Floats]:
+        """The times and samples that span this part of the run."""
+        first = max(0, math.floor((from_s - self._first_sample_s) * self.rate_hz))
+        stop = min(self.n_times, math.ceil((to_s - self._first_sample_s) * self.rate_hz) + 1)
+        if first >= stop:
+            return np.empty(0), np.empty(0)
+        return self.times(first, stop), self.samples(first, stop)
+
+    def span(self, rate_hz: float) -> tuple[int, int]:
+        """The first and the stop of the points that it covers on the run's grid."""
+        first = round(self._first_sample_s * rate_hz)
+        count = self.n_times if self.has_rate(rate_hz) else round(self.n_times * rate_hz / self.rate_hz)
+        return first, first + count
+
+    def fill(self, out: Floats, first: int, rate_hz: float) -> None:
+        """Write it into `out`, which stands for the run's grid from point `first`. Other points are left."""
+        begin, end = self.span(rate_hz)
+        low, high = max(begin, first), min(end, first + len(out))
+        if low >= high:
+            return
+        part = out[low - first : high - first]
+        if not self.has_rate(rate_hz):
+            for point in range(low, high, BLOCK_ROWS):
+                points = np.arange(point, min(point + BLOCK_ROWS, high))
+                positions = (points / rate_hz - self._first_sample_s) * self.rate_hz
+                part[points - low] = interpolate(self.samples, positions)
+        elif self.stride == 1:
+            self._copy(part, low - begin)
+        else:
+            part[:] = self.samples(low - begin, high - begin)
+
+    def _copy(self, out: Floats, first: int) -> None:
+        """Write the points of its timeline from `first` into `out`, scaled, with NaN in the gaps."""
+        stretches, stop, done = self.timeline.stretches, first + len(out), 0
+        low, high = np.searchsorted(stretches[:, 1], [first, stop], side="right")
+        with self.file.opened() as contents:
+            values = contents.columns[self.number].values
+            for row, point, count in stretches[max(low - 1, 0) : high].tolist():
+                begin, end = max(point, first) - first, min(point + count, stop) - first
+                if begin < end:
+                    to_row = row + first - point
+                    out[done:begin] = np.nan
+                    np.multiply(
+                        values[to_row + begin : to_row + end], self.scale, out=out[begin:end], dtype=float
+                    )
+                    done = end
+        out[done:] = np.nan
