@@ -28,7 +28,7 @@ def test_a_small_rebuild_writes_a_model_and_keeps_its_runs(cli, tmp_path):
     model, cache = tmp_path / "model.safetensors", tmp_path / "runs"
     outcome = cli("diameter-model", "rebuild", "-o", model, "--runs", 6, "--epochs", 1, "--cache", cache)
     assert outcome.code == 0, outcome.err
-    assert load_difference_model(model).card.runs == len(list(cache.iterdir())) == 6
+    assert load_difference_model(model).card.runs == len(list(cache.rglob("*.np?"))) == 6
 
 
 def test_a_metro_car_is_refused_before_any_work(cli, tmp_path):
@@ -36,4 +36,4 @@ def test_a_metro_car_is_refused_before_any_work(cli, tmp_path):
         "diameter-model", "rebuild", "-o", tmp_path / "m", "--vehicle", "metro", "--cache", tmp_path / "c"
     )
     assert outcome.code == 2
-    assert "no wagon" in outcome.err
+    assert "no freight-wagon" in outcome.err

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axlebox.diagnosis.diameter.layout_model import Traits
 from axlebox.diagnosis.diameter.model import LAYOUTS, DifferenceModel, load_difference_model
-from axlebox.diagnosis.diameter.reader import Traits
 from axlebox.diagnosis.diameter.sensors import UnusableError
 from axlebox.diagnosis.diameter.summary import AxleSummary
 from axlebox.diagnosis.results import WheelsetMeasurement
@@ -74,16 +74,9 @@ def pool(blocks: Sequence[AxleSummary]) -> PooledAxle:
     for block in blocks:
         if block.seconds:
             groups[len(block.sides), block.paired, block.sides].append(block)
-    for (boxes, paired, sides), group in sorted(groups.items(), reverse=True):
-        seconds = [block.seconds for block in group]
-        if sum(seconds) >= SHORTEST_S:
-            signed, unsigned = np.average(
-                np.array([block.traits for block in group]), axis=0, weights=seconds
-            )
-            votes = Counter(name for block in group for name in block.backwards)
-            backwards = tuple(sorted(name for name, count in votes.items() if count > len(group) / 2))
-            traits = Traits(signed, unsigned, np.array(float(paired)))
-            return PooledAxle(LAYOUTS[boxes], -1 if sides == "R" else 1, traits, sum(seconds), backwards)
+    for _, group in sorted(groups.items(), reverse=True):
+        if sum(block.seconds for block in group) >= SHORTEST_S:
+            return _averaged(group)
     obstacles = Counter(block.obstacle for block in blocks if block.obstacle)
     if obstacles and not groups:
         raise UnusableError(obstacles.most_common(1)[0][0])
@@ -93,15 +86,29 @@ def pool(blocks: Sequence[AxleSummary]) -> PooledAxle:
     )
 
 
+def _averaged(blocks: Sequence[AxleSummary]) -> PooledAxle:
+    """Of blocks with the same sensors. A channel counts as backwards if it was so in most."""
+    sides, seconds = blocks[0].sides, [block.seconds for block in blocks]
+    signed, unsigned = np.average(np.array([block.traits for block in blocks]), axis=0, weights=seconds)
+    votes = Counter(name for block in blocks for name in block.backwards)
+    return PooledAxle(
+        layout=LAYOUTS[len(sides)],
+        sign=-1 if sides == "R" else 1,
+        traits=Traits(signed, unsigned, np.array(float(blocks[0].paired))),
+        seconds=sum(seconds),
+        backwards=tuple(sorted(name for name, count in votes.items() if count > len(blocks) / 2)),
+    )
+
+
 def _measure(axle: int, pooled: PooledAxle, model: DifferenceModel) -> WheelsetMeasurement:
-    reader = model.readers[pooled.layout]
-    if not reader.distance(pooled.traits) <= 1:
+    layout_model = model.by_layout[pooled.layout]
+    if not layout_model.distance(pooled.traits) <= 1:
         raise UnusableError(
             "The vibration is unlike any that the diameter model learnt from. Check the sensors, or adapt the "
             "model to this wagon with `axlebox diameter-model adapt`."
         )
-    difference = pooled.sign * float(reader.difference_mm(pooled.traits))
-    half_width = float(reader.half_width_mm(pooled.traits, pooled.seconds))
+    difference = pooled.sign * float(layout_model.difference_mm(pooled.traits))
+    half_width = float(layout_model.half_width_mm(pooled.traits, pooled.seconds))
     return WheelsetMeasurement(
         axle=axle,
         diameter_difference_mm=round(difference, 2),

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from axlebox.diagnosis.diameter.frames import frame_features
-from axlebox.diagnosis.diameter.network import REACH
-from axlebox.diagnosis.diameter.reader import Reader, Traits, frame_traits
+from axlebox.diagnosis.diameter.frames import symmetries
+from axlebox.diagnosis.diameter.layout_model import LayoutModel, Traits
+from axlebox.diagnosis.diameter.network import REACH, frame_traits
 from axlebox.methods.models.model_file import arrays_of, opened_model, write_model_file
 from axlebox.recording import Origin
 from axlebox.vehicle import Vehicle
@@ -38,13 +38,21 @@ class Card(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class DifferenceModel:
-    """A `Reader` for each of `LAYOUTS`."""
+    """What estimates diameter differences, as `load_difference_model` and `adapt_difference_model` give it.
+
+    Attributes
+    ----------
+    card : Card
+        The origin of its training data, and the wheels and speeds that it knows.
+    by_layout : a `LayoutModel` for one "box", and one for a whole "axle"
+    """
 
     card: Card
-    readers: dict[str, Reader]
+    by_layout: dict[str, LayoutModel]
 
     def save(self, path: str | Path) -> None:
-        arrays = {name: np.asarray(array, np.float32) for name, array in arrays_of(self.readers).items()}
+        """Write one safetensors file, atomically."""
+        arrays = {name: np.asarray(array, np.float32) for name, array in arrays_of(self.by_layout).items()}
         write_model_file(path, kind=MODEL_KIND, description=self.card.model_dump_json(), arrays=arrays)
 
     def objection(self, vehicle: Vehicle) -> str | None:
@@ -79,16 +87,18 @@ def sizes_of(vehicle: Vehicle) -> dict[str, tuple[float, float]]:
 def load_difference_model(path: str | Path | None = None) -> DifferenceModel:
     """Open a model file, or the shipped one. Nothing in the file is run.
 
+    Examples
+    --------
     >>> load_difference_model().card.trained_on
     'simulated'
     """
     if path is None:
         return _shipped()
     with opened_model(path, kind=MODEL_KIND) as stored:
-        readers = {layout: stored.part(layout, Reader) for layout in LAYOUTS.values()}
+        by_layout = {layout: stored.part(layout, LayoutModel) for layout in LAYOUTS.values()}
         for boxes, layout in LAYOUTS.items():
-            _try_out(readers[layout], boxes)
-        return DifferenceModel(Card.model_validate_json(stored.description), readers)
+            _try_out(by_layout[layout], boxes)
+        return DifferenceModel(Card.model_validate_json(stored.description), by_layout)
 
 
 @functools.cache
@@ -96,11 +106,16 @@ def _shipped() -> DifferenceModel:
     return load_difference_model(SHIPPED_MODEL)
 
 
-def _try_out(reader: Reader, boxes: int) -> None:
-    silence = np.zeros((boxes, 2 * REACH + 1, 52), np.complex64)
-    negated, kept = frame_features(silence[0], silence, np.zeros(silence.shape[1]))
-    signed, unsigned = frame_traits(reader.layers, negated[None], kept[None], paired=False)[:, 0, 0]
+def _try_out(layout_model: LayoutModel, boxes: int) -> None:
+    """Raise unless one frame passes through every array and gives numbers."""
+    mirrors = symmetries(boxes).mirrors
+    features = np.zeros((2, 2 * REACH + 1, mirrors.shape[1]), np.float32)
+    signed, unsigned = frame_traits(layout_model.layers, features, mirrors, paired=True)[:, 0, 0]
     traits = Traits(signed, unsigned, np.ones(()))
-    answers = reader.half_width_mm(traits, 1.0), reader.distance(traits), unsigned @ reader.upright
+    answers = (
+        layout_model.half_width_mm(traits, 1.0),
+        layout_model.distance(traits),
+        unsigned @ layout_model.upright,
+    )
     if not np.isfinite(answers).all():
         raise ValueError

@@ -1,18 +1,17 @@
 """What one block of a recording says of each axle, in a size that does not depend on its length."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from axlebox import io
-from axlebox.arrays import Floats
+from axlebox.arrays import Bools, Floats
 from axlebox.diagnosis.blocks import blocks_of
-from axlebox.diagnosis.diameter.frames import HOP_S
+from axlebox.diagnosis.diameter.frames import HOP_S, symmetries
+from axlebox.diagnosis.diameter.layout_model import LayoutModel
 from axlebox.diagnosis.diameter.model import LAYOUTS, DifferenceModel, load_difference_model
-from axlebox.diagnosis.diameter.network import REACH
-from axlebox.diagnosis.diameter.reader import Reader, frame_traits
+from axlebox.diagnosis.diameter.network import REACH, frame_traits
 from axlebox.diagnosis.diameter.sensors import AxleView, UnusableError, view_axle
 from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle
@@ -43,7 +42,14 @@ def summarise_block(
 ) -> list[AxleSummary]:
     """Summarise up to a minute or two of a run, for `estimate_differences` with the same model.
 
-    Axles 1 and 2 share a bogie, and so do 3 and 4. The wagon may run either way. `damage` saves finding it again.
+    Axles 1 and 2 share a bogie, and so do 3 and 4. The wagon may run either way.
+
+    Parameters
+    ----------
+    model : DifferenceModel, optional
+        The shipped one unless given.
+    damage : optional
+        What `io.find_damage` gave for this block, which saves finding it again.
     """
     axles = sorted({channel.axle for channel in recording.channels if channel.axle})
     model = model or load_difference_model()
@@ -59,7 +65,7 @@ def summarise_block(
         else:
             groups.setdefault(((axle - 1) // 2, view.sides), {})[axle] = view
     for (_, sides), views in groups.items():
-        summaries += _summarise_bogie(views, model.readers[LAYOUTS[len(sides)]])
+        summaries += _summarise_bogie(views, model.by_layout[LAYOUTS[len(sides)]])
     return summaries
 
 
@@ -70,30 +76,33 @@ def summarise_run(
     return [summarise_block(block, vehicle, model) for block in blocks_of(pieces)]
 
 
-def _summarise_bogie(views: dict[int, AxleView], reader: Reader) -> list[AxleSummary]:
+def _summarise_bogie(views: dict[int, AxleView], layout_model: LayoutModel) -> list[AxleSummary]:
     """For the axles of one bogie that have vertical sensors on the same sides."""
-    turned = [max(view, view.negated(), key=lambda way: _uprightness(way, reader)) for view in views.values()]
-    traits, seconds = _mean_traits(turned, reader)
+    turned = [_the_right_way_round(view, layout_model) for view in views.values()]
+    features = np.array([view.features for view in turned])
+    usable, sides, paired = np.all([view.usable for view in turned], axis=0), turned[0].sides, len(views) == 2
+    traits = frame_traits(layout_model.layers, features, symmetries(len(sides)).mirrors, paired=paired)
+    shares, seconds = _shares(usable)
+    means = shares @ traits
     return [
-        AxleSummary(
-            axle,
-            view.sides,
-            len(views) == 2,
-            seconds,
-            traits[:, row],
-            tuple(name for name, sign in view.signs.items() if sign < 0),
-        )
+        AxleSummary(axle, sides, paired, seconds, means[:, row], view.backwards)
         for row, (axle, view) in enumerate(zip(views, turned, strict=True))
     ]
 
 
-def _uprightness(view: AxleView, reader: Reader) -> float:
-    return float(_mean_traits([view], reader)[0][1, 0] @ reader.upright)
+def _the_right_way_round(view: AxleView, layout_model: LayoutModel) -> AxleView:
+    """The view as it is, or with every sensor turned round if the network finds that likelier."""
+    mirrors, polarities = symmetries(len(view.sides))
+    both_ways = polarities[:, None] * view.features
+    _, unsigned = frame_traits(layout_model.layers, both_ways, mirrors, paired=False)
+    as_named, turned = _shares(view.usable)[0] @ unsigned @ layout_model.upright
+    if as_named >= turned:
+        return view
+    return replace(view, features=both_ways[1], signs={name: -sign for name, sign in view.signs.items()})
 
 
-def _mean_traits(views: list[AxleView], reader: Reader) -> tuple[Floats, float]:
-    negated, kept = map(np.array, zip(*(view.features() for view in views), strict=True))
-    usable = np.logical_and.reduce([view.usable for view in views])
-    whole = sliding_window_view(usable, 2 * REACH + 1).all(axis=1)
-    traits = frame_traits(reader.layers, negated, kept, paired=len(views) == 2)
-    return traits[:, :, whole].sum(axis=2) / max(whole.sum(), 1), float(whole.sum() * HOP_S)
+def _shares(usable: Bools) -> tuple[Floats, float]:
+    """Weights that average the network's outputs which saw only usable frames, and the seconds that those span."""
+    seen = 2 * REACH + 1
+    whole = np.convolve(usable, np.ones(seen), "valid") == seen
+    return (whole / max(whole.sum(), 1)).astype(np.float32), float(whole.sum() * HOP_S)

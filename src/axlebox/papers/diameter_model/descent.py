@@ -1,13 +1,15 @@
-"""Adam with decoupled weight decay, and a rate that warms up and then falls to nothing."""
+"""The networks' Adam on a schedule: a rate that warms up and falls to nothing, and decoupled weight decay."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from axlebox.arrays import Floats
+from axlebox.learn.core import descent
 from axlebox.progress import Progress, silent
 
 _WARM_UP = 100
+_MOMENTUM, _MEMORY = 0.9, 0.99
 
 
 def descend(
@@ -19,14 +21,16 @@ def descend(
     decay: float,
     progress: Progress = silent,
 ) -> None:
-    """Change `weights` in place. `gradients` draws a batch and gives the loss's gradient by each of them."""
-    means, squares = ([np.zeros_like(matrix) for matrix in weights] for _ in range(2))
+    """Change single-precision `weights` in place. `gradients` draws a batch and gives the gradient by each."""
+    states = [descent.new_state(matrix) for matrix in weights]
     for step in range(1, steps + 1):
         size = rate * min(step / _WARM_UP, 1 - step / steps)
-        for matrix, gradient, mean, square in zip(weights, gradients(), means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 + 1e-20 - square)
-            matrix -= size * (mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8) + decay * matrix)
+        # The mean gradient's slow start is left uncorrected, as part of the warm-up.
+        adam = descent.Optimizer(True, size * (1 - _MOMENTUM**step), _MOMENTUM, 0.0, _MEMORY)
+        for matrix, gradient, state in zip(weights, gradients(), states, strict=True):
+            state[0] = gradient.ravel()
+            matrix *= 1 - size * decay
+            descent.step(matrix.ravel(), 0, state, adam, step)
         progress(step / steps)
 
 

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from axlebox.arrays import Floats
+from axlebox.diagnosis.diameter.frames import Symmetries
 from axlebox.diagnosis.diameter.network import PARTNER_LAYER, REACH, TAPS, propagate
-from axlebox.papers.diameter_model.bogies import Bogie
+from axlebox.papers.diameter_model.bogies import HINT_MIRRORS, Bogie
 from axlebox.papers.diameter_model.descent import descend, random_matrix
 from axlebox.progress import Progress
 
 UNITS = (40, 64, 64)
 _BATCH, _FRAMES = 6, 200
-_ALONE, _BACKWARDS = 0.24, 0.06
-_DIFFERENCE, _UPRIGHT, _HINTS = range(3)
+_ALONE, _BACKWARDS = 0.24, 0.06  # Shares of a batch that see no partner, and that read backwards as well.
+_DIFFERENCE, _UPRIGHT, _HINTS = range(3)  # The outputs.
 _HUBER_MM = 0.7
 
 
@@ -29,21 +30,24 @@ class Batch(NamedTuple):
 
 
 def train_network(
-    bogies: Sequence[Bogie], epochs: float, rng: np.random.Generator, progress: Progress
+    bogies: Sequence[Bogie],
+    symmetries: Symmetries,
+    epochs: float,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[list[Floats], Floats]:
     """The layers, and the reading of the top one that tells upright sensors from backward ones."""
-    sample = draw_batch(bogies, rng)
+    sample = draw_batch(bogies, symmetries, rng)
     weights, below = [], sample.features.shape[-1]
     for layer, (taps, units) in enumerate(zip(TAPS, UNITS, strict=True)):
-        weights.append(
-            random_matrix(rng, below * len(taps) * (2 if layer == PARTNER_LAYER else 1) + 1, units)
-        )
+        n_inputs = below * len(taps) * (2 if layer == PARTNER_LAYER else 1) + 1
+        weights.append(random_matrix(rng, n_inputs, units))
         below = units
     weights.append(np.zeros((below, _HINTS + sample.hints.shape[-1]), np.float32))
-    steps = round(epochs * sum(bogie.kept.shape[1] for bogie in bogies) / (_BATCH * _FRAMES))
+    steps = round(epochs * sum(bogie.features.shape[1] for bogie in bogies) / (_BATCH * _FRAMES))
     descend(
         weights,
-        lambda: gradients(weights, draw_batch(bogies, rng)),
+        lambda: gradients(weights, draw_batch(bogies, symmetries, rng)),
         steps=steps,
         rate=4e-3,
         decay=0.05,
@@ -52,17 +56,18 @@ def train_network(
     return weights[:-1], weights[-1][:, _UPRIGHT]
 
 
-def draw_batch(bogies: Sequence[Bogie], rng: np.random.Generator) -> Batch:
+def draw_batch(bogies: Sequence[Bogie], symmetries: Symmetries, rng: np.random.Generator) -> Batch:
     rows = []
     for index in rng.integers(len(bogies), size=_BATCH):
         bogie, chance = bogies[index], rng.random()
-        sign = np.float32(rng.choice((-1, 1)) if bogie.negated.size else 1)
-        first = rng.integers(bogie.kept.shape[1] - _FRAMES - 2 * REACH + 1)
+        sign = rng.choice((-1, 1)) if len(symmetries.mirrors) > 1 else 1
+        mirror, upright = int(sign < 0), chance > _BACKWARDS
+        first = rng.integers(bogie.features.shape[1] - _FRAMES - 2 * REACH + 1)
         seen, told = slice(first, first + _FRAMES + 2 * REACH), slice(first + REACH, first + REACH + _FRAMES)
-        features = np.concatenate([sign * bogie.negated[:, seen], bogie.kept[:, seen]], axis=-1)
-        hints = np.concatenate([sign * bogie.negated_hints[:, told], bogie.kept_hints[:, told]], axis=-1)
-        upright = chance > _BACKWARDS
-        features = features if upright else features * bogie.backwards
+        features = bogie.features[:, seen] * (
+            symmetries.mirrors[mirror] * symmetries.polarities[int(not upright)]
+        )
+        hints = bogie.hints[:, told] * HINT_MIRRORS[mirror]
         rows.append((features, hints, sign * bogie.differences_mm, chance > _ALONE, upright))
     return Batch(*(np.array(part, np.float32) for part in zip(*rows, strict=True)))
 

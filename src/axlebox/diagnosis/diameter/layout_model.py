@@ -1,4 +1,4 @@
-"""What a model knows for one layout of sensors: from frames to a wheelset's difference and its interval."""
+"""What a model knows for one layout of sensors: from an axle's traits to its difference and its interval."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from axlebox.arrays import Floats
-from axlebox.diagnosis.diameter.network import propagate
 
 REFERENCE_S = 60.0
 
@@ -27,8 +26,9 @@ class Traits(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """
+class LayoutModel:
+    """The names of its fields are the model file's format.
+
     Attributes
     ----------
     first, second, third : the network's layers.
@@ -83,31 +83,19 @@ class Reader:
         # Clipped, so that a strange run cannot claim a narrow interval.
         return np.concatenate([self.standardised(traits)[1].clip(-3, 3), overall], axis=-1)
 
+    def usual_error_mm(self, traits: Traits) -> Floats:
+        return np.exp(self.spread_terms(traits) @ self.spread)
+
     def half_width_mm(self, traits: Traits, seconds: Floats | float) -> Floats:
         """Of the 90% interval. Part of the error averages out as the run goes on, and part stays."""
         lasting, averaging = self.widths[traits.paired.astype(int)].T
-        return np.exp(self.spread_terms(traits) @ self.spread) * np.sqrt(
-            lasting + averaging * REFERENCE_S / seconds
-        )
+        return self.usual_error_mm(traits) * np.sqrt(lasting + averaging * REFERENCE_S / seconds)
 
     def distance(self, traits: Traits) -> Floats:
         """From the training runs, where 1 is the greatest that is trusted."""
         return self._remoteness(traits) / self.strangest[traits.paired.astype(int)]
 
     def _remoteness(self, traits: Traits) -> Floats:
-        layout = traits.paired.astype(int)
-        offsets = np.einsum(
-            "...i,...ij->...j", traits.unsigned - self.usual[layout], self.strangeness[layout]
-        )
-        return np.linalg.norm(offsets, axis=-1)
-
-
-def frame_traits(layers: tuple[Floats, ...], negated: Floats, kept: Floats, *, paired: bool) -> Floats:
-    """Signed and unsigned traits of each frame, (2, n_axles, n_frames - 2 REACH, n_units).
-
-    `negated` and `kept` are the axles' features, (n_axles, n_frames, n_features).
-    """
-    mirrors = (1, -1) if negated.shape[-1] else (1,)
-    features = np.array([np.concatenate([sign * negated, kept], axis=-1) for sign in mirrors])
-    top = propagate(layers, features, np.full(len(mirrors), paired, np.float32))[1][-1]
-    return np.array([top[0] - top[1], top[0] + top[1]]) / 2 if len(top) == 2 else top[[0, 0]]
+        paired = traits.paired.astype(int)
+        offsets = traits.unsigned - self.usual[paired]
+        return np.linalg.norm(np.einsum("...i,...ij->...j", offsets, self.strangeness[paired]), axis=-1)

@@ -1,4 +1,4 @@
-"""From a trained network to a `Reader`: its readings, its interval and its range."""
+"""From a trained network to a `LayoutModel`: its readings, its interval and its range."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,8 @@ import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.diagnosis.diameter.frames import HOP_S
-from axlebox.diagnosis.diameter.reader import REFERENCE_S, Reader, Traits, frame_traits
+from axlebox.diagnosis.diameter.layout_model import REFERENCE_S, LayoutModel, Traits
+from axlebox.diagnosis.diameter.network import frame_traits
 from axlebox.papers.diameter_model.bogies import Bogie
 from axlebox.papers.diameter_model.descent import descend, random_matrix
 
@@ -16,6 +17,7 @@ _READINGS, _GATE_UNITS, _BATCH, _EPOCHS = 8, 24, 128, 150
 _HUBER_MM, _PENALTY = 0.3, 1e-3
 _PARTS = 3
 _COVERAGE = 0.9
+_TRUSTED_SHARE = 0.99  # Of the calibration runs, the nearest to the training runs.
 
 
 class Pooled(NamedTuple):
@@ -27,12 +29,11 @@ class Pooled(NamedTuple):
     seconds: float
 
 
-def pool_bogies(layers: Sequence[Floats], bogies: Sequence[Bogie]) -> Pooled:
+def pool_bogies(layers: Sequence[Floats], bogies: Sequence[Bogie], mirrors: Floats) -> Pooled:
     parts, differences, paired = [], [], []
     for bogie in bogies:
         for together in (False, True):
-            features = bogie.negated.astype(np.float32), bogie.kept.astype(np.float32)
-            traits = frame_traits(tuple(layers), *features, paired=together)
+            traits = frame_traits(layers, bogie.features, mirrors, paired=together)
             parts.append([part.mean(axis=2) for part in np.array_split(traits, _PARTS, axis=2)])
             differences.append(bogie.differences_mm)
             paired += [float(together)] * 2
@@ -42,13 +43,13 @@ def pool_bogies(layers: Sequence[Floats], bogies: Sequence[Bogie]) -> Pooled:
     return Pooled(whole, thirds, np.concatenate(differences), traits.shape[2] * HOP_S)
 
 
-def fit_reader(
+def fit_layout(
     layers: Sequence[Floats], upright: Floats, training: Pooled, calibration: Pooled, rng: np.random.Generator
-) -> Reader:
+) -> LayoutModel:
     """The readings come from `training`. The interval's size and the range come from `calibration`, unseen."""
     traits, (first, second, third) = training.whole, layers
     units = traits.signed.shape[1]
-    reader = Reader(
+    model = LayoutModel(
         first,
         second,
         third,
@@ -64,12 +65,14 @@ def fit_reader(
         widths=np.ones((2, 2)),
         **_range(traits),
     )
-    _fit_readings(reader, training, rng)
-    reader = replace(reader, spread=_fit_spread(reader, training))
-    widths = [_calibrated_widths(reader, calibration, paired) for paired in (0, 1)]
-    distances = reader.distance(calibration.whole)
-    strangest = [np.quantile(distances[calibration.whole.paired == paired], 0.99) for paired in (0, 1)]
-    return replace(reader, widths=np.array(widths), strangest=np.array(strangest))
+    _fit_readings(model, training, rng)
+    model = replace(model, spread=_fit_spread(model, training))
+    widths = [_calibrated_widths(model, calibration, paired) for paired in (0, 1)]
+    distances = model.distance(calibration.whole)
+    strangest = [
+        np.quantile(distances[calibration.whole.paired == paired], _TRUSTED_SHARE) for paired in (0, 1)
+    ]
+    return replace(model, widths=np.array(widths), strangest=np.array(strangest))
 
 
 def _range(traits: Traits) -> dict[str, Floats]:
@@ -82,28 +85,28 @@ def _range(traits: Traits) -> dict[str, Floats]:
     return {"usual": np.array(usual), "strangeness": np.array(strangeness), "strangest": np.ones(2)}
 
 
-def _fit_readings(reader: Reader, training: Pooled, rng: np.random.Generator) -> None:
-    all_signed, all_conditions = reader.standardised(training.whole)
-    weights = reader.readings, reader.gate_in, reader.gate_out
+def _fit_readings(model: LayoutModel, training: Pooled, rng: np.random.Generator) -> None:
+    all_signed, all_conditions = model.standardised(training.whole)
+    weights = model.readings, model.gate_in, model.gate_out
 
     def gradients() -> list[Floats]:
         rows = rng.integers(len(all_signed), size=_BATCH)
         signed, conditions = all_signed[rows], all_conditions[rows]
-        readings, gate = signed @ reader.readings, np.tanh(conditions @ reader.gate_in)
-        gains = 1 + gate @ reader.gate_out
+        readings, gate = signed @ model.readings, np.tanh(conditions @ model.gate_in)
+        gains = 1 + gate @ model.gate_out
         misses = (readings * gains).sum(axis=1) - training.differences_mm[rows]
         errors = misses.clip(-_HUBER_MM, _HUBER_MM)[:, None] / _BATCH
-        through_gate = (errors * readings) @ reader.gate_out.T * (1 - gate**2)
+        through_gate = (errors * readings) @ model.gate_out.T * (1 - gate**2)
         found = signed.T @ (errors * gains), conditions.T @ through_gate, gate.T @ (errors * readings)
         return [gradient + _PENALTY * matrix for gradient, matrix in zip(found, weights, strict=True)]
 
     descend(weights, gradients, steps=_EPOCHS * len(all_signed) // _BATCH, rate=3e-3, decay=0)
 
 
-def _fit_spread(reader: Reader, training: Pooled) -> Floats:
+def _fit_spread(model: LayoutModel, training: Pooled) -> Floats:
     """A gamma regression of the error's size, by reweighted least squares with a ridge."""
-    terms = reader.spread_terms(training.whole)
-    sizes = np.abs(reader.difference_mm(training.whole) - training.differences_mm)
+    terms = model.spread_terms(training.whole)
+    sizes = np.abs(model.difference_mm(training.whole) - training.differences_mm)
     ridge = np.diag(np.append(np.full(terms.shape[1] - 3, 100.0), np.full(3, 1e-3)))
     spread = np.append(np.zeros(terms.shape[1] - 1), np.log(sizes.mean()))
     for _ in range(30):
@@ -112,12 +115,12 @@ def _fit_spread(reader: Reader, training: Pooled) -> Floats:
     return spread
 
 
-def _calibrated_widths(reader: Reader, calibration: Pooled, paired: int) -> tuple[float, float]:
+def _calibrated_widths(model: LayoutModel, calibration: Pooled, paired: int) -> tuple[float, float]:
     """Cover 90% of whole runs and of their thirds, and let those two lengths fix the law between."""
 
     def squared_width(traits: Traits) -> float:
-        misses = np.abs(reader.difference_mm(traits) - calibration.differences_mm)
-        ratios = misses / np.exp(reader.spread_terms(traits) @ reader.spread)
+        misses = np.abs(model.difference_mm(traits) - calibration.differences_mm)
+        ratios = misses / model.usual_error_mm(traits)
         return float(np.quantile(ratios[traits.paired == paired], _COVERAGE) ** 2)
 
     whole, part = squared_width(calibration.whole), squared_width(calibration.parts)

@@ -1,0 +1,10 @@
+from .adaptation import adapt_difference_model as adapt_difference_model
+from .estimate import estimate_differences as estimate_differences
+from .gauged import Gauged as Gauged
+from .gauged import read_gauged as read_gauged
+from .model import MODEL_KIND as MODEL_KIND
+from .model import DifferenceModel as DifferenceModel
+from .model import load_difference_model as load_difference_model
+from .summary import AxleSummary as AxleSummary
+from .summary import summarise_block as summarise_block
+from .summary import summarise_run as summarise_run
