@@ -1,5 +1,7 @@
 import logging
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,6 +46,20 @@ def test_workers_keep_the_order_pass_on_notices_and_outlive_a_crash(caplog):
     assert [item for item in items if isinstance(outcomes[item], AxleboxError)] == ["bad", "crash"]
     assert outcomes["b"][0] != os.getpid() and outcomes["b"][1] == "1"
     assert caplog.messages == ["A notice."]
+
+
+def test_workers_end_with_a_parent_that_is_killed():
+    script = (
+        "import time; from axlebox.fleet import run_batch\n"
+        "for _ in run_batch(time.sleep, [0, 90, 90], jobs=2): print('working', flush=True)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as parent:
+        assert parent.stdout.readline().strip() == b"working"
+        parent.kill()
+        # The workers share the parent's output, so it ends only when they do.
+        parent.communicate(timeout=30)
 
 
 def test_a_few_large_files_go_to_workers_at_once(tmp_path, monkeypatch):

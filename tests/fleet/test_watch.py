@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,6 +134,18 @@ def test_a_sensor_that_dies_stops_being_ok_but_a_short_silence_is_borne(runs, tm
     assert (brief(told), brief(told, "1R")) == (["ok", "unassessed"], ["ok"])
 
 
+def test_a_vehicle_that_is_parked_stays_ok_on_the_work_list_and_one_whose_sensor_dies_does_not(runs, fleet):
+    run = runs[0].cut(0, 20 * RATE_HZ)
+    parked = replace(run, samples=run.samples / 1000, speed=np.zeros(run.n_times))
+    dead = replace(run, samples=run.samples * [[0], [1]])
+    states = []
+    for hour, recording in enumerate([run, parked, dead], 1):
+        io.write_recording(recording, f"{hour}.parquet")
+        fleet.add(f"{hour}.parquet", vehicle_id="T1", date=f"{fleet.today} {hour}:00")
+        states.append(fleet.wheel("T1", "1L").item.state)
+    assert states == ["ok", "ok", "unassessed"]
+
+
 def test_memory_and_disk_do_not_grow_with_the_stream(runs, tmp_path):
     def peak(seconds):
         pipe = Pipe(as_text(runs[0].cut(0, seconds * RATE_HZ), tmp_path))
@@ -210,6 +223,24 @@ def test_a_half_written_file_is_waited_for(files, tmp_path, monkeypatch):
 
     watch_folder(tmp_path, Watcher(told.append), once=True, pause=pause)
     assert (brief(told), now) == (["action"], [4])
+
+
+def test_a_file_that_its_writer_keeps_locked_is_waited_for(files, tmp_path, monkeypatch):
+    """As on Windows."""
+    (tmp_path / "a.csv").write_bytes(files[1])
+    told, really_open = [], Path.open
+
+    def locked(path, *options, **more):
+        if path.name == "a.csv":
+            raise PermissionError(13, "Permission denied")
+        return really_open(path, *options, **more)
+
+    def let_go(_):
+        monkeypatch.setattr(Path, "open", really_open)
+
+    monkeypatch.setattr(Path, "open", locked)
+    assert watch_folder(tmp_path, Watcher(told.append), once=True, settle_s=0, pause=let_go) == 0
+    assert brief(told) == ["action"]
 
 
 def test_a_file_that_grows_after_a_long_pause_is_stored_once_and_whole(files, fleet, tmp_path):

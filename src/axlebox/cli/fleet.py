@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,7 @@ from axlebox.cli import console, fleet_records, watch
 from axlebox.cli.fleet_options import Database, Description, Jobs, Odometer, Scheduler, StaleDays, VehicleId
 from axlebox.cli.options import Json, Models, with_options
 from axlebox.cli.reading import reading_options
-from axlebox.errors import AxleboxError, InputError, import_extra
+from axlebox.errors import AxleboxError, InputError
 
 if TYPE_CHECKING:
     from axlebox.fleet.results import Added
@@ -146,7 +145,7 @@ def worklist(
         export_worklist(found.items, output)
         logger.info("Wrote %d wheels to %s.", len(found.items), output)
     if as_json:
-        sys.stdout.writelines(item.model_dump_json(ensure_ascii=True) + "\n" for item in found.items)
+        console.print_json(*found.items)
     elif not output:
         fleet_records.print_wheels(found.items)
         if len(found.items) < found.total:
@@ -172,7 +171,6 @@ def serve(
     db: Database = None,
 ) -> None:
     """Open the fleet's dashboard in a web server."""
-    from axlebox.fleet.storage.database import DEFAULT_PATH
+    from axlebox import dashboard
 
-    server = import_extra("axlebox.dashboard.server", extra="dashboard", purpose="The dashboard")
-    server.serve(db or DEFAULT_PATH, host=host, port=port, token=token, names=tuple(names or ()))
+    dashboard.serve(db, host=host, port=port, token=token, names=names or ())

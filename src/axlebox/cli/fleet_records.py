@@ -80,8 +80,10 @@ def reprofiled(
                     correct, axle=axle, date=date, kind=kind, odometer_km=odometer_km, note=note
                 )
             ]
-    for turning in turnings:
-        print(turning.model_dump_json(ensure_ascii=True) if as_json else f"Turning {_in_words(turning)}.")
+    if as_json:
+        console.print_json(*turnings)
+    else:
+        print("\n".join(f"Turning {_in_words(turning)}." for turning in turnings))
 
 
 @commands.command()
@@ -92,32 +94,29 @@ def show(
 ) -> None:
     """Show a vehicle's wheels, turnings and latest recordings, with the numbers to correct them by."""
     from axlebox.fleet import Fleet
+    from axlebox.report.wording import kilometres
 
     with Fleet(db, create=False) as fleet:
         vehicle = fleet.vehicle(vehicle_id)
     if as_json:
-        print(vehicle.model_dump_json(ensure_ascii=True))
+        console.print_json(vehicle)
         return
     print_wheels(vehicle.wheels)
     if vehicle.turnings:
         console.print_table(
-            ("turning", "date", "axle", "kind", "odometer [km]", "note"),
+            ("turning", "date", "axle", "kind", "odometer", "note"),
             (
-                (t.id, f"{t.turned_at:%Y-%m-%d %H:%M}", t.axle, t.kind, _km(t.odometer_km), t.note)
+                (t.id, f"{t.turned_at:%Y-%m-%d %H:%M}", t.axle, t.kind, kilometres(t.odometer_km), t.note)
                 for t in vehicle.turnings
             ),
         )
     console.print_table(
-        ("recording", "date", "odometer [km]", "origin", "file"),
+        ("recording", "date", "odometer", "origin", "file"),
         (
-            (r.id, f"{r.recorded_at:%Y-%m-%d %H:%M}", _km(r.odometer_km), r.origin, r.file)
+            (r.id, f"{r.recorded_at:%Y-%m-%d %H:%M}", kilometres(r.odometer_km), r.origin, r.file)
             for r in vehicle.recordings
         ),
     )
-
-
-def _km(reading: float | None) -> str | None:
-    return None if reading is None else f"{reading:,.0f}"
 
 
 @commands.command()

@@ -17,7 +17,6 @@ from axlebox.errors import InputError
 if TYPE_CHECKING:
     from io import BufferedIOBase
 
-    from axlebox.fleet.results import Change
     from axlebox.io import Setup
 
 commands = typer.Typer()
@@ -63,7 +62,7 @@ def watch(
     if is_stream and db is not None and vehicle_id is None:
         raise InputError("Say whose samples these are with --vehicle-id.")
     with nullcontext() if db is None else Fleet(db) as fleet:
-        watcher = Watcher(_print_change, vehicle_id, fleet, vehicle, diameter_mm, setup, models or ())
+        watcher = Watcher(console.print_json, vehicle_id, fleet, vehicle, diameter_mm, setup, models or ())
         if folder and not is_stream:
             if not once and folder.is_dir():
                 logging.getLogger("axlebox").info("Watching %s. Ctrl-C stops.", folder)
@@ -74,8 +73,3 @@ def watch(
             failures = watch_stream(samples, watcher, state=state, window_s=window_s, date=date)
     if failures:
         raise typer.Exit(console.BAD_INPUT)
-
-
-def _print_change(change: "Change") -> None:
-    sys.stdout.write(change.model_dump_json(ensure_ascii=True) + "\n")
-    sys.stdout.flush()

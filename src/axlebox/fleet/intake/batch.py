@@ -1,19 +1,23 @@
 """One function over many files: on this computer's cores, or on a Dask cluster."""
 
 import logging
+import multiprocessing
 import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from axlebox.errors import AxleboxError, InputError, import_extra
 from axlebox.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -141,24 +145,26 @@ def _local_workers(count: int) -> Iterator[Executor]:
     from joblib.externals.loky import ProcessPoolExecutor
 
     single = dict.fromkeys(_THREAD_VARIABLES, "1")
-    pool = ProcessPoolExecutor(count, env=single, initializer=_end_with, initargs=(os.getpid(),))
-    try:
-        yield pool
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
-    pool.shutdown()
+    lifeline, held = multiprocessing.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(count, env=single, initializer=_end_with, initargs=(lifeline,))
+    with lifeline, held:
+        try:
+            yield pool
+        except BaseException:
+            pool.shutdown(kill_workers=True)
+            raise
+        pool.shutdown()
 
 
-def _end_with(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+def _end_with(lifeline: "Connection") -> None:
+    """Nothing is ever sent, so the wait ends when the system closes the other end with its process."""
+
+    def wait() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
-    # On Windows the parent may be a launcher, and its id never changes.
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _on_cluster(work: Callable[[Any], Any], waiting: deque[Any], scheduler: str) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet.history import Fleet
 from axlebox.fleet.intake.batch import attempt, run_batch
 from axlebox.fleet.intake.files import FileEntry
-from axlebox.fleet.intake.jobs import Done, Job, checked_models, hash_file, run_job, with_diameter
+from axlebox.fleet.intake.jobs import Done, Job, checked_models, hash_file, run_job
 from axlebox.fleet.results import Added
 from axlebox.progress import Progress, silent
 from axlebox.vehicle import Vehicle
@@ -62,7 +62,7 @@ def add_files(
     True
     """
     describe = functools.cache(
-        lambda vehicle_id: with_diameter(fleet.description(vehicle_id, vehicle), diameter_mm)
+        lambda vehicle_id: fleet.description(vehicle_id, vehicle).with_diameter(diameter_mm)
     )
     models = checked_models(models)
     new: list[tuple[FileEntry, Job]] = []

@@ -57,10 +57,6 @@ class Done(NamedTuple):
     size: int
 
 
-def with_diameter(vehicle: Vehicle, diameter_mm: float | None) -> Vehicle:
-    return vehicle if diameter_mm is None else vehicle.changed(wheelset={"diameter_mm": diameter_mm})
-
-
 def checked_models(models: Sequence[str | Path]) -> tuple[str, ...]:
     """Refuse a wrong model before any work, and name files so that any worker finds them."""
     if models:

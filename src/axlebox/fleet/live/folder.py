@@ -4,7 +4,6 @@ import datetime as dt
 import hashlib
 import heapq
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -29,7 +28,8 @@ _MID_LINE_FACTOR = 5
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".log", ".lvm")
 _FILES_AT_ONCE = 256
 _PAUSE_S = 0.5
-_SPEED_FILE_WAIT_S = 600
+_LONGEST_WAIT_S = 600
+"""For a speed file that has not come, or for a writer to let go of its file."""
 
 logger = logging.getLogger("axlebox")
 
@@ -64,7 +64,8 @@ def watch_folder(
     state : folder, optional
         Where progress is kept, if not in a hidden folder inside `folder`.
     settle_s : float
-        How long a file must rest. A text file that ends in the middle of a line gets five times as long.
+        How long a file must rest. A text file that ends in the middle of a line gets five times as long,
+        and one that its writer keeps locked ten minutes.
     once : bool
         Return when all that is there is done, with the number of files that failed.
     jobs : int, optional
@@ -109,31 +110,34 @@ def _new_files(
             )
             if not file.size or file.stamp in dealt_with or is_speed_file(path, setup):
                 continue
-            waits = _is_moving(path, settle_s)
-            if speed := setup.speed_path(path) if setup else None:
-                waits |= (
-                    _is_moving(speed, settle_s) if speed.exists() else _is_moving(path, _SPEED_FILE_WAIT_S)
-                )
-        except FileNotFoundError:
+            waits = _is_moving(path, settle_s) or _lacks_speed(path, setup, settle_s)
+        # On Windows, a file that is being deleted refuses access.
+        except (FileNotFoundError, PermissionError):
             continue
         yield waits, file
 
 
-def _is_moving(path: Path, settle_s: float) -> bool:
-    status, wait_s = path.stat(), settle_s * (_MID_LINE_FACTOR if _ends_mid_line(path) else 1)
-    # A copy may keep the original's time of change, but not its status time.
-    return any(abs(time.time() - at) < wait_s for at in (status.st_mtime, status.st_ctime))
-
-
-def _ends_mid_line(path: Path) -> bool:
-    if path.suffix.lower() not in _TEXT_SUFFIXES:
+def _lacks_speed(path: Path, setup: "Setup | None", settle_s: float) -> bool:
+    if not (speed := setup and setup.speed_path(path)):
         return False
+    return _is_moving(speed, settle_s) if speed.exists() else _changed_within(path, _LONGEST_WAIT_S)
+
+
+def _is_moving(path: Path, settle_s: float) -> bool:
     try:
         with path.open("rb") as file:
-            file.seek(-2, os.SEEK_END)
-            return not {*b"\r\n"} & {*file.read(2)}
-    except OSError:
-        return True
+            file.seek(max(path.stat().st_size - 2, 0))
+            ends_mid_line = path.suffix.lower() in _TEXT_SUFFIXES and not {*b"\r\n"} & {*file.read(2)}
+    # On Windows, a writer may keep readers out.
+    except PermissionError:
+        return _changed_within(path, _LONGEST_WAIT_S)
+    return _changed_within(path, settle_s * (_MID_LINE_FACTOR if ends_mid_line else 1))
+
+
+def _changed_within(path: Path, seconds: float) -> bool:
+    status = path.stat()
+    # A copy may keep the original's time of change, but not its status time.
+    return any(abs(time.time() - at) < seconds for at in (status.st_mtime, status.st_ctime))
 
 
 def _diagnose(folder: Path, files: list[_File], watcher: Watcher, journal: Journal, jobs: int | None) -> int:

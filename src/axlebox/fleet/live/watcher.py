@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from axlebox.errors import InputError
 from axlebox.fleet.history import Fleet
-from axlebox.fleet.intake.jobs import Done, Job, checked_models, with_diameter
+from axlebox.fleet.intake.jobs import Done, Job, checked_models
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.parsing import parse_name
 from axlebox.fleet.results import Change
@@ -50,7 +50,7 @@ class Watcher:
 
     def __post_init__(self) -> None:
         """A wrong option is refused at once, and not when the first samples arrive."""
-        with_diameter(load_vehicle(self.vehicle or "metro"), self.diameter_mm)
+        load_vehicle(self.vehicle or "metro").with_diameter(self.diameter_mm)
         checked_models(self.models)
         if self.vehicle_id is not None:
             parse_name(self.vehicle_id)
@@ -70,7 +70,7 @@ class Watcher:
             vehicle = self.fleet.description(vehicle_id or "", self.vehicle)
         else:
             vehicle = load_vehicle(self.vehicle or "metro")
-        vehicle = with_diameter(vehicle, self.diameter_mm)
+        vehicle = vehicle.with_diameter(self.diameter_mm)
         return Job(
             path, vehicle_id or "", vehicle, self.setup, date, fallback_date=fallback, models=self.models
         )
