@@ -81,6 +81,19 @@ def test_a_fault_option_leaves_the_scenarios_other_faults_on_that_wheel(metro, t
     assert (len(wheel["polygons"]), len(wheel["flats"])) == (1, 1)
 
 
+def test_a_fault_on_another_axle_is_recorded(metro, tmp_path):
+    metro("--wheel 3R --flat-mm 40 -o run.csv")
+    recording = io.read(tmp_path / "run.csv")
+    assert recording.names == ("1L_z", "1R_z", "3L_z", "3R_z")
+    assert abs(recording.signal("3R_z")).max() > 3 * abs(recording.signal("1R_z")).max()
+
+
+def test_an_unknown_vehicle_is_refused(cli, tmp_path):
+    outcome = cli("simulate", "tram", "-o", tmp_path / "run.csv")
+    assert outcome.code == 2
+    assert "Choose from freight-wagon, metro" in outcome.err
+
+
 def test_a_gauges_trace_becomes_the_outline(metro, tmp_path, shared_data):
     (tmp_path / "trace.dat").write_bytes(
         (shared_data / "wheel-roundness" / "axle10_L_file_00.dat").read_bytes()

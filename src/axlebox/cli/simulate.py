@@ -100,13 +100,18 @@ def simulate_vehicle(
 def _vehicle_of_kind(preset: str, own: Path | str | Fields | None) -> "Vehicle":
     """The user's own vehicle, which must be of the preset's kind, or else the preset."""
     from axlebox.simulate import build_scenario
-    from axlebox.vehicle import load_vehicle
+    from axlebox.vehicle import PRESETS, load_vehicle
 
-    usual = load_vehicle(_SHORT_NAMES.get(preset.lower(), preset))
+    if (name := _SHORT_NAMES.get(preset.lower(), preset.lower())) not in PRESETS:
+        raise InputError(
+            f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}, and give a file of your own "
+            "as --vehicle."
+        )
+    usual = load_vehicle(name)
     vehicle = usual if own is None else build_scenario(vehicle=own).vehicle
     if vehicle.car.kind != usual.car.kind:
         raise InputError(
-            f"The vehicle {vehicle.name} is a {vehicle.car.kind}, but this command runs a {usual.car.kind}. "
+            f"Your vehicle is a {vehicle.car.kind}, but this command runs a {usual.car.kind}. "
             f"Use `axlebox simulate {vehicle.car.kind}`."
         )
     return vehicle
@@ -128,12 +133,14 @@ def _wagon_changes(vehicle: "Vehicle", wagon: Fields) -> Fields:
 
 def _write_run(output: Path, fields: Fields) -> None:
     from axlebox import simulate
+    from axlebox.simulate.kinds import channels_showing_faults
 
     if output.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{output} must end in .csv or .parquet. For a folder of runs, add --runs.")
     scenario = simulate.build_scenario(**fields)
+    channels = scenario.channels or channels_showing_faults(scenario)
     with console.progress_bar("Simulating") as progress:
-        run = simulate.simulate(scenario, keep_clean=False, progress=progress)
+        run = simulate.simulate(scenario, channels=channels, keep_clean=False, progress=progress)
         simulate.write_run(run, output)
     print(
         f"Wrote {output}: {run.recording.duration_s:g} s of {', '.join(run.recording.names)}, simulated. "

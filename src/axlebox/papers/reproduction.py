@@ -44,8 +44,10 @@ def reproduce(
 
     Examples
     --------
-    >>> reproduce("oor", "cache", quick=True).summary.columns[1]  # doctest: +SKIP
-    'Published'
+    Even the quick form takes some seconds::
+
+        found = reproduce("oor", "cache", quick=True)
+        found.summary.rows, found.findings["six_configurations"].exhibits
     """
     if paper not in PAPERS:
         raise InputError(f"There is no paper {paper!r}. Choose from {', '.join(PAPERS)}.")

@@ -2,6 +2,7 @@
 
 from axlebox.errors import InputError
 from axlebox.simulate.metro import MetroModel
+from axlebox.simulate.scenario import Scenario
 from axlebox.simulate.vehicle_model import VehicleModel
 from axlebox.simulate.wagon import WagonModel
 from axlebox.vehicle import Vehicle
@@ -16,3 +17,14 @@ def model_of(vehicle: Vehicle) -> type[VehicleModel]:
     if vehicle.car.kind not in MODELS:
         raise InputError(f"The simulator has no model of a {vehicle.car.kind}. It has {', '.join(MODELS)}.")
     return MODELS[vehicle.car.kind]
+
+
+def channels_showing_faults(scenario: Scenario) -> list[str]:
+    """The vehicle's usual channels, and the like on each other axle that has a fault.
+
+    >>> channels_showing_faults(Scenario(wheels={"3R": {"flats": [{"length_mm": 30}]}}))
+    ['1L_z', '1R_z', '3L_z', '3R_z']
+    """
+    usual = model_of(scenario.vehicle).usual_channels
+    faulty = sorted({*scenario.wdd_mm, *(int(wheel[0]) for wheel in scenario.wheels)})
+    return list(dict.fromkeys([*usual, *(f"{axle}{name[1:]}" for axle in faulty for name in usual)]))

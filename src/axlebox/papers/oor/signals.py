@@ -31,12 +31,9 @@ def waveforms_and_spectra(study: OutOfRoundStudy) -> Finding:
     charts = []
     for state, signals in zip(STATES, noisy, strict=False):
         frequency_hz, amplitudes = dsp.amplitude_spectrum(signals, rate_hz=RATE_HZ)
-        charts += [
-            stacked_waveforms(f"Waveforms, {state}", SENSORS, signals, RATE_HZ, gap=-6),
-            chart(
-                f"Spectra, {state}", _SPECTRUM_AXES, against(frequency_hz, SENSORS, amplitudes), log_x=True
-            ),
-        ]
+        spectra = against(frequency_hz, SENSORS, amplitudes)
+        charts.append(stacked_waveforms(f"Waveforms, {state}", SENSORS, signals, RATE_HZ, gap=-6))
+        charts.append(chart(f"Spectra, {state}", _SPECTRUM_AXES, spectra, log_x=True))
     return Finding(
         title="Signals",
         source="Table 1, Figs 4 to 9",

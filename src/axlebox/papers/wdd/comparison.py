@@ -72,9 +72,8 @@ def training_size(study: DiameterStudy) -> Finding:
     splits = [_first_trials(study, train=partial(drawn, count=size, seed=0)) for size in sizes]
     found = {name: [_shares(study, study.tuned(name), each) for each in splits] for name in _PUBLISHED}
     lines = {name: (sizes, _percents(shares)) for name, shares in found.items()}
-    charts = protocol_charts(
-        ("Training windows", "Windows right [%]"), lines, style="marked lines", log_x=True
-    )
+    axes = "Training windows", "Windows right [%]"
+    charts = protocol_charts(axes, lines, style="marked lines", log_x=True)
     rows = [
         (name, "leads by more" if name == "sae-mkl" else None, *shares[0]) for name, shares in found.items()
     ]

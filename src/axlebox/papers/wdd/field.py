@@ -118,10 +118,8 @@ def _along_the_run(journeys: Dataset, title: str, unit: str, values: Floats) -> 
 
 def _with_speed(dataset: Dataset, statistic: int) -> str:
     """Each sensor's rank correlation with speed. Statistics count from 1."""
-    speed = dataset.conditions[:, -1]
-    return ", ".join(
-        f"{spearmanr(values, speed)[0]:+.2f}" for values in dataset.features[:, :, statistic - 1].T
-    )
+    speed, by_sensor = dataset.conditions[:, -1], dataset.features[:, :, statistic - 1].T
+    return ", ".join(f"{spearmanr(values, speed)[0]:+.2f}" for values in by_sensor)
 
 
 def _errors_by_span(study: DiameterStudy, sensors: str, spans: list[Ints]) -> Floats:

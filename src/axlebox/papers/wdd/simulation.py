@@ -74,9 +74,8 @@ def contact_positions(study: DiameterStudy) -> Finding:
 
 def five_classes(study: DiameterStudy) -> Finding:
     method, paper_data = study.paper_method(), study.five_classes
-    one_condition, varied = (
-        _thinned(study, study.unseen_split(FIVE_AXLE, varied=each)) for each in (False, True)
-    )
+    one_condition = _thinned(study, study.unseen_split(FIVE_AXLE, varied=False))
+    varied = _thinned(study, study.unseen_split(FIVE_AXLE))
     scores = {
         "Paper's protocol": cross_validate(method, paper_data, shuffled_folds(paper_data, seed=0)),
         "Unseen track, same condition": tested(method, one_condition),

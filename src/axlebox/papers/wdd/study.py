@@ -151,9 +151,8 @@ class DiameterStudy:
         return Collection(self.workspace, loaders, [f"{difference:g} mm" for difference in differences_mm])
 
     def _axle(self, scenario: Scenario, axle: int, sensors: Sequence[str]) -> Recording:
-        return renamed(
-            self.workspace.recording(scenario), {f"{axle}{sensor}": f"1{sensor}" for sensor in sensors}
-        )
+        names = {f"{axle}{sensor}": f"1{sensor}" for sensor in sensors}
+        return renamed(self.workspace.recording(scenario), names)
 
 
 def millimetres(labels: Sequence[str]) -> Floats:

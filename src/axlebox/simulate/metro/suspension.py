@@ -99,6 +99,7 @@ def _axle(wheelset: Wheelset, car: MetroCar, coordinates: Floats, *, end: int) -
     modes = list(zip(car.axle_modes, bending, strict=False))
     modal_masses = [mode.modal_mass for mode in car.axle_modes] + [1.0] * (len(bending) - len(modes))
     springs = [_Spring(shape, mode.stiffness, mode.damping) for mode, shape in modes]
+    primary = wheelset.primary_vertical_stiffness, wheelset.primary_vertical_damping
     contacts, boxes = [], []
     for side in (1, -1):
         bent = [(mode.at_wheel, shape if mode.symmetric else side * shape) for mode, shape in modes]
@@ -106,8 +107,6 @@ def _axle(wheelset: Wheelset, car: MetroCar, coordinates: Floats, *, end: int) -
         contacts.append(bounce + contact_arm * roll + sum(share * shape for share, shape in bent))
         boxes.append(bounce + box_arm * roll + sum(shape for _, shape in bent))
         stretch = _FRAME + box_arm * _FRAME_ROLL + end * car.wheelbase / 2 * _FRAME_PITCH - boxes[-1]
-        springs.append(
-            _Spring(stretch, wheelset.primary_vertical_stiffness, wheelset.primary_vertical_damping)
-        )
+        springs.append(_Spring(stretch, *primary))
     inertias = [wheelset.mass, wheelset.roll_inertia, *modal_masses]
     return _Axle(inertias, springs, contacts, boxes, gearbox=bounce + end * car.drive.offset * roll)

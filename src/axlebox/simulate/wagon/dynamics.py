@@ -95,9 +95,8 @@ def run_wagon(
                 return now
             _touch(state, contacts, table, creep, wheels, wheel, place, heights[wheel, now], speed, constants)
         for bogie in range(2):
-            _roll_over_track(
-                windows[bogie], scatter, contacts, wheels, bogie, distance, speed, step, substeps
-            )
+            window = windows[bogie]
+            _roll_over_track(window, scatter, contacts, wheels, bogie, distance, speed, step, substeps)
         for index in range(COORDINATES):
             state[_A + index] = 0.0
         add_suspension_forces(state, places, levers, links, link_memory, pulls, step)
