@@ -1,5 +1,6 @@
 """Variational mode decomposition (Dragomiretskiy and Zosso, 2014)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -72,23 +73,18 @@ def vmd(
         raise InputError(f"`start_hz` needs {modes} frequencies from 0 to {rate_hz / 2:g} Hz: {start_hz!r}.")
 
     # The mirrored signal's spectrum is its cosine transform times a phase, which real filters leave alone.
-    spectra = scipy.fft.dct(signals.reshape(-1, n_times))
+    spectra = np.ascontiguousarray(scipy.fft.dct(signals.reshape(-1, n_times)))
     scale = np.maximum(np.abs(spectra).max(axis=1, keepdims=True), np.finfo(float).tiny)
     spectra /= scale
     stretch = np.sqrt(alpha)  # With frequencies stretched by this, the filter is 1 / (1 + offset²).
     centres = np.tile(start * stretch, (len(spectra), 1))
-    iterations = np.empty(len(spectra), np.int64)
-    mode_spectra = np.empty((len(spectra), modes, n_times), float32)
-
+    mode_spectra, iterations = (
+        np.empty((len(spectra), modes, n_times), float32),
+        np.empty(len(spectra), np.int64),
+    )
     work = _aligned_rows(modes + 2, n_times)
-    frequency, residual, current = work[0], work[1], work[2:]
-    frequency[:n_times] = np.arange(n_times) * (stretch / (2 * n_times))
-    for row, centre in enumerate(centres):
-        residual[:n_times], current[:] = spectra[row], 0
-        iterations[row] = _iterate(
-            frequency, residual, current, centre, float(tolerance), int(max_iterations)
-        )
-        mode_spectra[row] = current[centre.argsort(), :n_times]
+    work[0, :n_times] = np.arange(n_times) * (stretch / (2 * n_times))
+    _decompose(spectra, float(tolerance), int(max_iterations), work, centres, mode_spectra, iterations)
     waveforms = scipy.fft.idct(mode_spectra, overwrite_x=True).astype(np.float64)
     waveforms *= scale[:, None]
     return Decomposition(
@@ -100,13 +96,42 @@ def vmd(
 
 def _aligned_rows(n_rows: int, at_least: int) -> Floats:
     """Rows of zeros that each start on a cache line: vectors that straddle two lines load at half speed."""
-    row_bytes = -(-4 * at_least // _LINE_BYTES) * _LINE_BYTES
+    row_bytes = math.ceil(4 * at_least / _LINE_BYTES) * _LINE_BYTES
     memory = np.zeros(n_rows * row_bytes + _LINE_BYTES, np.uint8)
     first = -memory.ctypes.data % _LINE_BYTES
     return memory[first : first + n_rows * row_bytes].view(float32).reshape(n_rows, -1)
 
 
-@kernel(reorder=True)
+@kernel()
+def _decompose(
+    spectra: Floats,
+    tolerance: float,
+    max_iterations: int,
+    work: Floats,
+    centres: Floats,
+    modes: Floats,
+    iterations: Ints,
+) -> None:
+    """Fill in the last three for each spectrum. The rows of `work` are frequency, residual and each mode."""
+    n_modes, n_lines = modes.shape[1:]
+    frequency, residual, current = work[0], work[1], work[2:]
+    for row in range(len(spectra)):
+        for j in range(n_lines):
+            residual[j] = spectra[row, j]
+        for k in range(n_modes):
+            for j in range(n_lines):
+                current[k, j] = 0
+        found = centres[row]
+        iterations[row] = _iterate(frequency, residual, current, found, tolerance, max_iterations)
+        for k in range(n_modes):
+            rank = 0
+            for other in range(n_modes):
+                rank += found[other] < found[k] or (found[other] == found[k] and other < k)
+            for j in range(n_lines):
+                modes[row, rank, j] = current[k, j]
+
+
+@kernel(reorder=True, no_cpython_wrapper=True)
 def _iterate(
     frequency: Floats,
     residual: Floats,
@@ -115,11 +140,15 @@ def _iterate(
     tolerance: float,
     max_iterations: int,
 ) -> int:
+    all_energy = 0.0
     for iteration in range(max_iterations):
+        # Past this the iteration cannot be the last, and the rest of its change need not be summed.
+        too_much = 2 * tolerance * all_energy
         all_change = all_energy = 0.0
         for k in range(len(modes)):
             centre = float32(centres[k])
             energy = moment = change = float32(0)
+            summing = all_change < too_much
             for j in range(len(frequency)):
                 offset = frequency[j] - centre
                 old = modes[k, j]
@@ -130,11 +159,12 @@ def _iterate(
                 power = new * new
                 energy += power
                 moment += power * offset
-                change += step * step
+                if summing:
+                    change += step * step
             if energy > 0:
                 centres[k] = centre + moment / energy
             all_change += float(change)
             all_energy += float(energy)
-        if all_change < tolerance * all_energy:
+        if all_change < too_much and all_change < tolerance * all_energy:
             return iteration + 1
     return max_iterations

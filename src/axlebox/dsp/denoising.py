@@ -6,7 +6,7 @@ import numpy as np
 import pywt
 from numpy.typing import ArrayLike
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Floats, Ints
 from axlebox.dsp.checks import as_signals, check_counts
 from axlebox.dsp.decomposition import vmd
 from axlebox.dsp.entropy import PARTNERS, sample_entropy_of_rows
@@ -113,7 +113,7 @@ def denoise(
     return rows.reshape(signals.shape) + mean
 
 
-def _irregular(parts: Floats, partners: int | None) -> tuple:
+def _irregular(parts: Floats, partners: int | None) -> tuple[Ints, ...]:
     """Signal and mode indices of the modes whose sample entropy is above their signal's mean."""
     rows = parts.reshape(-1, parts.shape[-1])
     entropy = sample_entropy_of_rows(rows, 2, 0.2 * rows.std(axis=1), partners).reshape(parts.shape[:2])

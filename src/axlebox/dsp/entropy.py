@@ -135,14 +135,13 @@ def _compare(
         check_counts(partners=partners)
         if len(lag_weights) > partners:
             starts, lag_weights = np.random.default_rng(0).permutation(starts), lag_weights[:partners]
-    padded = -(-n_templates // _LANES) * _LANES
+    padded = math.ceil(n_templates / _LANES) * _LANES
     these = np.full((2 * m, padded), _FAR, float32)
     those = np.zeros((2 * m, padded + len(lag_weights)), float32)
     totals = np.zeros((2, len(rows)))
     # A tuple's length is part of its type, so the kernel is compiled for this m and its loops unroll.
-    compare(
-        np.require(rows, requirements=["C", "W"]), (0,) * m, scales, starts, lag_weights, these, those, totals
-    )
+    template, rows = (0,) * m, np.require(rows, requirements=["C", "W"])
+    compare(rows, template, scales, starts, lag_weights, these, those, totals)
     return totals[0], totals[1], n_templates * lag_weights.sum()
 
 
@@ -226,16 +225,12 @@ def _sum_similarities(
                     near = far = near_sum = far_sum = float32(0)
                     for k in range(m):
                         difference = these[k, a] - those[k, b]
-                        far, far_sum = (
-                            max(far, abs(difference)) if k else abs(difference),
-                            far_sum + difference,
-                        )
+                        far = max(far, abs(difference)) if k else abs(difference)
+                        far_sum += difference
                     for k in range(m - 1):
                         difference = these[m + k, a] - those[m + k, b]
-                        near, near_sum = (
-                            max(near, abs(difference)) if k else abs(difference),
-                            near_sum + difference,
-                        )
+                        near = max(near, abs(difference)) if k else abs(difference)
+                        near_sum += difference
                     near, far = max(near, abs(near_sum)), max(far, abs(far_sum))
                     shorter += exp2(-near * near)
                     longer += exp2(-far * far)

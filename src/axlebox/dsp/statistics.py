@@ -129,6 +129,7 @@ def _moments(values: Floats, ddof: float) -> tuple[float, float, float, float]:
 def _describe_waveforms(
     centred: Floats, lowest: Floats, highest: Floats, teager: Floats, bins: Ints, table: Floats
 ) -> None:
+    """F1 to F12, into columns 0 to 11."""
     n, n_bins = centred.shape[1], len(bins)
     for row in range(len(centred)):
         x, out = centred[row], table[row]
@@ -159,6 +160,7 @@ def _describe_waveforms(
 
 @kernel(reorder=True)
 def _describe_spectra(frequency: Floats, amplitudes: Floats, table: Floats) -> None:
+    """F15 to F27, into columns 14 to 26."""
     n = len(frequency)
     for row in range(len(amplitudes)):
         y, out = amplitudes[row], table[row]
@@ -179,11 +181,8 @@ def _describe_spectra(frequency: Floats, amplitudes: Floats, table: Floats) -> N
             root += math.sqrt(abs(d)) * share
         spread = math.sqrt(second)
         out[18], out[19], out[20] = centroid, spread, math.sqrt(square)
-        out[21], out[22], out[23] = (
-            math.sqrt(quartic / square),
-            square / math.sqrt(quartic),
-            spread / centroid,
-        )
+        out[21], out[22] = math.sqrt(quartic / square), square / math.sqrt(quartic)
+        out[23] = spread / centroid
         if second > _ROUNDING * frequency[n - 1] * frequency[n - 1]:
             out[24], out[25] = third / (second * spread), fourth / (second * second)
             out[26] = root / math.sqrt(spread)
