@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -176,6 +177,15 @@ def test_other_files_are_not_models(tmp_path):
         with pytest.raises(InputError, match=message):
             methods.load_model(tmp_path / name)
     assert methods.model_kind(tmp_path / "other") == "diameter"
+
+
+@pytest.mark.parametrize(("method", "worn"), [("sae-mkl", 0.85062), ("kpca-dbn", 0.87938), ("cnn", 0.89538)])
+def test_files_of_format_1_give_what_they_gave_when_saved(method, worn):
+    """Own snapshots, never to be made again. Between them they hold every kind of layer."""
+    loaded = methods.load_model(Path(__file__).with_name("format_1") / f"{method}.safetensors")
+    assert loaded.predict(run("worn", 99, channels=("1L_z",))).probabilities["worn"] == pytest.approx(
+        worn, abs=1e-4
+    )
 
 
 def test_newer_format_is_refused(model, tmp_path, monkeypatch):

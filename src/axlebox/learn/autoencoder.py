@@ -1,6 +1,7 @@
 """The stacked sparse autoencoder of Sui et al."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 from axlebox.arrays import Floats
 from axlebox.dsp.checks import check_not_negative
@@ -11,6 +12,7 @@ from axlebox.learn.layers import Scale
 from axlebox.learn.sigmoid_network import SigmoidNetwork
 
 
+@dataclass(eq=False, repr=False)
 class StackedSparseAutoencoder(SigmoidNetwork):
     """Sigmoid layers, each pre-trained as a sparse autoencoder, then fine-tuned together as a classifier.
 
@@ -53,34 +55,11 @@ class StackedSparseAutoencoder(SigmoidNetwork):
     [(150, 20), (150, 10)]
     """
 
-    def __init__(
-        self,
-        layers: Sequence[int] = (20, 10),
-        *,
-        sparsity: float = 0.03,
-        sparsity_weight: float = 0.1,
-        pretrain_epochs: int = 200,
-        epochs: int = 100,
-        patience: int | None = None,
-        learning_rate: float = 0.01,
-        momentum: float = 0.9,
-        optimizer: str = "adam",
-        batch_size: int = 32,
-        weight_decay: float = 1e-4,
-        random_state: int | None = None,
-    ) -> None:
-        self.layers = layers
-        self.sparsity = sparsity
-        self.sparsity_weight = sparsity_weight
-        self.pretrain_epochs = pretrain_epochs
-        self.epochs = epochs
-        self.patience = patience
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.optimizer = optimizer
-        self.batch_size = batch_size
-        self.weight_decay = weight_decay
-        self.random_state = random_state
+    layers: Sequence[int] = (20, 10)
+    _: KW_ONLY
+    sparsity: float = 0.03
+    sparsity_weight: float = 0.1
+    pretrain_epochs: int = 200
 
     def _scaling(self, rows: Floats) -> Scale:
         return Scale.to_unit_range(rows)

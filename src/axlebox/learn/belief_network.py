@@ -1,6 +1,7 @@
 """The deep belief network of Huang et al."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from axlebox.learn.core.descent import Plan
 from axlebox.learn.sigmoid_network import SigmoidNetwork
 
 
+@dataclass(eq=False, repr=False)
 class DeepBeliefNetwork(SigmoidNetwork):
     """Sigmoid layers, each pre-trained as a restricted Boltzmann machine, then trained by back-propagation.
 
@@ -48,34 +50,11 @@ class DeepBeliefNetwork(SigmoidNetwork):
     True
     """
 
-    def __init__(
-        self,
-        layers: Sequence[int] = (30, 30),
-        *,
-        pretrain_epochs: int = 20,
-        pretrain_learning_rate: float = 0.01,
-        epochs: int = 100,
-        updates_per_epoch: int | None = None,
-        patience: int | None = None,
-        learning_rate: float = 0.01,
-        momentum: float = 0.9,
-        optimizer: str = "adam",
-        batch_size: int = 32,
-        weight_decay: float = 1e-4,
-        random_state: int | None = None,
-    ) -> None:
-        self.layers = layers
-        self.pretrain_epochs = pretrain_epochs
-        self.pretrain_learning_rate = pretrain_learning_rate
-        self.epochs = epochs
-        self.updates_per_epoch = updates_per_epoch
-        self.patience = patience
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.optimizer = optimizer
-        self.batch_size = batch_size
-        self.weight_decay = weight_decay
-        self.random_state = random_state
+    layers: Sequence[int] = (30, 30)
+    _: KW_ONLY
+    pretrain_epochs: int = 20
+    pretrain_learning_rate: float = 0.01
+    updates_per_epoch: int | None = None
 
     def _plan(self, random: np.random.Generator) -> Plan:
         if self.updates_per_epoch is not None:

@@ -1,6 +1,7 @@
 """Kernel principal components, as Huang et al. use ahead of their network."""
 
 import logging
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ _MOST_ROWS = 2000
 _ROUNDING = 1e-10  # An eigenvalue below this, per row, is zero.
 
 
+@dataclass(eq=False, repr=False)
 class KernelComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """scikit-learn's kernel PCA with a Gaussian kernel, reduced to plain arrays.
 
@@ -47,12 +49,10 @@ class KernelComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     (50, 3)
     """
 
-    def __init__(
-        self, n_components: int = 25, *, sigma: float | None = None, random_state: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.sigma = sigma
-        self.random_state = random_state
+    n_components: int = 25
+    _: KW_ONLY
+    sigma: float | None = None
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the components of `X`, (n_rows, n_features)."""

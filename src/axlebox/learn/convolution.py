@@ -1,6 +1,7 @@
 """A small one-dimensional convolutional network, the baseline of Sui et al."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from axlebox.learn.layers import Convolution, Layer, Pick
 from axlebox.learn.network_classifier import NetworkClassifier, layer_sizes
 
 
+@dataclass(eq=False, repr=False)
 class ConvolutionalNetwork(NetworkClassifier):
     """Unpadded convolutions with ReLU under a softmax layer. Columns are standardised inside.
 
@@ -40,32 +42,10 @@ class ConvolutionalNetwork(NetworkClassifier):
     True
     """
 
-    def __init__(
-        self,
-        filters: Sequence[int] = (20, 10),
-        *,
-        kernel_size: int = 3,
-        channels: int = 1,
-        epochs: int = 100,
-        patience: int | None = None,
-        learning_rate: float = 0.01,
-        momentum: float = 0.9,
-        optimizer: str = "adam",
-        batch_size: int = 32,
-        weight_decay: float = 1e-4,
-        random_state: int | None = None,
-    ) -> None:
-        self.filters = filters
-        self.kernel_size = kernel_size
-        self.channels = channels
-        self.epochs = epochs
-        self.patience = patience
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.optimizer = optimizer
-        self.batch_size = batch_size
-        self.weight_decay = weight_decay
-        self.random_state = random_state
+    filters: Sequence[int] = (20, 10)
+    _: KW_ONLY
+    kernel_size: int = 3
+    channels: int = 1
 
     def _hidden_shapes(self, n_inputs: int) -> list[LayerShape]:
         check_counts(channels=self.channels, kernel_size=self.kernel_size)

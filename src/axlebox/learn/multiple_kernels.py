@@ -4,6 +4,7 @@ import itertools
 import logging
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _MOST_ROWS = 4000  # Each kernel matrix is then 128 MB.
 _MOST_SOLVES = 300
 
 
+@dataclass(eq=False, repr=False)
 class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
     """A support vector machine that learns how much to weigh each of several Gaussian kernels.
 
@@ -77,28 +79,16 @@ class MultipleKernelSVC(ClassifierMixin, BaseEstimator):
     array([0.9, 0.3])
     """
 
-    def __init__(
-        self,
-        blocks: Sequence[int] | None = None,
-        *,
-        widths: Sequence[float] = (1.0,),
-        sigma: float | None = None,
-        C: float = 1.0,
-        p: float = 2.0,
-        kernel_weights: Sequence[float] | None = None,
-        tol: float = 1e-3,
-        calibration_folds: int = 3,
-        random_state: int | None = None,
-    ) -> None:
-        self.blocks = blocks
-        self.widths = widths
-        self.sigma = sigma
-        self.C = C
-        self.p = p
-        self.kernel_weights = kernel_weights
-        self.tol = tol
-        self.calibration_folds = calibration_folds
-        self.random_state = random_state
+    blocks: Sequence[int] | None = None
+    _: KW_ONLY
+    widths: Sequence[float] = (1.0,)
+    sigma: float | None = None
+    C: float = 1.0
+    p: float = 2.0
+    kernel_weights: Sequence[float] | None = None
+    tol: float = 1e-3
+    calibration_folds: int = 3
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on `X`, (n_rows, n_features). Rows of one of the `groups` stay in one calibration fold."""

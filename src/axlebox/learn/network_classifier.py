@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -22,17 +23,18 @@ from axlebox.learn.layers import Dense, Layer, Scale, run_layers
 from axlebox.learn.validation import new_rows, one_for_each_row, training_data
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NetworkClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """Hidden layers under a softmax layer. A subclass says what the layers are, and how they start."""
 
-    epochs: int
-    patience: int | None
-    learning_rate: float
-    momentum: float
-    optimizer: str
-    batch_size: int
-    weight_decay: float
-    random_state: int | None
+    epochs: int = 100
+    patience: int | None = None
+    learning_rate: float = 0.01
+    momentum: float = 0.9
+    optimizer: str = "adam"
+    batch_size: int = 32
+    weight_decay: float = 1e-4
+    random_state: int | None = None
 
     def fit(
         self,

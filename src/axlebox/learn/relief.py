@@ -1,5 +1,6 @@
 """ReliefF feature ranking (Kononenko, 1994)."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ _LAST_KEY = uint64(2**64 - 1)
 _AT_ONCE = 8  # Features summed in one pass over the distances. Columns of zeros make up the number.
 
 
+@dataclass(eq=False, repr=False)
 class ReliefF(SelectorMixin, BaseEstimator):
     """Keep the features that differ more between near rows of other classes than of the same class.
 
@@ -47,9 +49,9 @@ class ReliefF(SelectorMixin, BaseEstimator):
     array([0.75, 0.  ])
     """
 
-    def __init__(self, n_features: int | None = None, *, n_neighbors: int = 10) -> None:
-        self.n_features = n_features
-        self.n_neighbors = n_neighbors
+    n_features: int | None = None
+    _: KW_ONLY
+    n_neighbors: int = 10
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Score the columns of `X`, (n_rows, n_features), by the classes `y`."""

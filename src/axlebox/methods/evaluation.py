@@ -9,7 +9,7 @@ from axlebox import io
 from axlebox.errors import InputError
 from axlebox.methods.catalogue import choose_method
 from axlebox.methods.data import splits
-from axlebox.methods.data.recordings import Labelled, Source, list_recordings
+from axlebox.methods.data.labelled import Labelled, Source, list_recordings
 from axlebox.methods.data.survey import Survey
 from axlebox.methods.fitting.scoring import Score, cross_validate
 from axlebox.methods.results import Evaluation, HeldOut, Split

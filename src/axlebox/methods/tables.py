@@ -9,7 +9,7 @@ import polars as pl
 from axlebox import io
 from axlebox.arrays import Floats
 from axlebox.methods.catalogue import choose_method
-from axlebox.methods.data.recordings import as_recording
+from axlebox.methods.data.labelled import as_recording
 from axlebox.methods.features.windows import has_speed
 from axlebox.progress import Progress, silent
 from axlebox.recording import KMH, Recording

@@ -9,7 +9,7 @@ from typing import Any
 from axlebox import io
 from axlebox.errors import InputError
 from axlebox.methods.catalogue import choose_method
-from axlebox.methods.data.recordings import Source, as_recording, list_recordings
+from axlebox.methods.data.labelled import Source, as_recording, list_recordings
 from axlebox.methods.data.survey import Survey
 from axlebox.methods.models.card import ModelCard
 from axlebox.methods.models.model import Model

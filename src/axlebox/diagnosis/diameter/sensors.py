@@ -49,7 +49,7 @@ def view_axle(
     spectra = frames.frame_spectra(_undamaged(block, channels, damage), block.rate_hz)
     sound = running & np.isfinite(spectra[..., 0])
     laterals, verticals = (_healthiest(channels, sound, direction) for direction in "yz")
-    usable = sound[laterals + verticals].all(axis=0)
+    usable = np.logical_and.reduce(sound[laterals + verticals])
     if _too_few(usable):
         raise UnusableError(f"{_NEEDS}, but one of them is dead, clipped or full of gaps. Check the sensors.")
 

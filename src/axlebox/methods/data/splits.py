@@ -9,7 +9,7 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, Stra
 from axlebox.arrays import Bools
 from axlebox.errors import InputError
 from axlebox.methods.data.dataset import Dataset
-from axlebox.methods.data.recordings import Labelled
+from axlebox.methods.data.labelled import Labelled
 
 _SHUFFLED_FOLDS = 10  # The 90/10 split of Sui et al.
 

@@ -12,7 +12,7 @@ import numpy as np
 from axlebox.arrays import Floats
 from axlebox.errors import InputError
 from axlebox.methods.data.dataset import Dataset
-from axlebox.methods.data.recordings import Labelled, same_rate
+from axlebox.methods.data.labelled import Labelled, same_rate
 from axlebox.methods.features.front_end import FrontEnd
 from axlebox.methods.features.windows import has_speed
 from axlebox.progress import Progress

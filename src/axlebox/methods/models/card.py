@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from axlebox import io
 from axlebox.errors import InputError
-from axlebox.methods.data.recordings import same_rate
+from axlebox.methods.data.labelled import same_rate
 from axlebox.methods.features.front_end import FrontEnd
 from axlebox.recording import Origin, Recording
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from axlebox import io
 from axlebox.errors import InputError
 from axlebox.learn.layers import LAYERS
-from axlebox.methods.data.recordings import as_recording
+from axlebox.methods.data.labelled import as_recording
 from axlebox.methods.features.front_end import WindowFeatures
 from axlebox.methods.models import model_file
 from axlebox.methods.models.card import ModelCard

@@ -11,7 +11,7 @@ from axlebox.diagnosis.diameter.frames import HOP_S
 from axlebox.diagnosis.diameter.layout_model import REFERENCE_S, LayoutModel, Traits
 from axlebox.diagnosis.diameter.network import frame_traits
 from axlebox.papers.diameter_model.bogies import Bogie
-from axlebox.papers.diameter_model.descent import descend, random_matrix
+from axlebox.papers.diameter_model.schedule import descend, random_matrix
 
 _READINGS, _GATE_UNITS, _BATCH, _EPOCHS = 8, 24, 128, 150
 _HUBER_MM, _PENALTY = 0.3, 1e-3

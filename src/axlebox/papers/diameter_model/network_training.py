@@ -9,7 +9,7 @@ from axlebox.arrays import Floats
 from axlebox.diagnosis.diameter.frames import Symmetries
 from axlebox.diagnosis.diameter.network import PARTNER_LAYER, REACH, TAPS, propagate
 from axlebox.papers.diameter_model.bogies import HINT_MIRRORS, Bogie
-from axlebox.papers.diameter_model.descent import descend, random_matrix
+from axlebox.papers.diameter_model.schedule import descend, random_matrix
 from axlebox.progress import Progress
 
 UNITS = (40, 64, 64)
