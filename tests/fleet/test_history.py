@@ -161,6 +161,7 @@ MINUTE = 1 / 1440
         ([(9, dead_wheel()), (8, wheel(10))], "ok"),
         ([(10 - MINUTE / 2, dead_wheel())], "ok"),
         ([(10 - MINUTE, dead_wheel())], "unassessed"),
+        ([(10 - MINUTE / 9, dead_wheel()), (10 - MINUTE / 8, dead_wheel())], "unassessed"),
         ([(7, parked_wheel())], "ok"),
         ([(5, parked_wheel())], "unassessed"),
         ([(9, dead_wheel()), (8, parked_wheel())], "unassessed"),
@@ -169,8 +170,9 @@ MINUTE = 1 / 1440
         ([(-20, wheel(10)), (-0.5, dead_wheel())], "unassessed"),
     ],
     ids=[
-        "dead", "noisy", "mended", "within a minute", "after a minute", "parked", "parked for long",
-        "dead and then parked", "same date", "outnumbered on the same date", "behind a future date",
+        "dead", "noisy", "mended", "within a minute", "after a minute", "a minute sent fast", "parked",
+        "parked for long", "dead and then parked", "same date", "outnumbered on the same date",
+        "behind a future date",
     ],
 )  # fmt: skip
 def test_an_all_clear_does_not_outlive_runs_that_could_not_be_assessed(fleet, later, state):

@@ -89,6 +89,8 @@ class Opinion(Result):
 
 
 class Wheel(WheelMeasurement):
+    """A wheel as judged. `dominant_order` is the significant order that stands highest against its limit."""
+
     state: State
     reasons: tuple[str, ...]
     dominant_order: int | None = None
@@ -96,12 +98,35 @@ class Wheel(WheelMeasurement):
 
 
 class Wheelset(WheelsetMeasurement):
+    """An axle's diameter difference as judged."""
+
     state: State
     reasons: tuple[str, ...]
 
 
 class Diagnosis(Result):
-    """One recording's verdicts. `evidence` feeds the report's plots and stays out of the JSON."""
+    """One recording's verdicts, as `diagnose` returns them. `model_dump_json()` gives the command's JSON.
+
+    Attributes
+    ----------
+    start : datetime, optional
+        The clock time of the first sample, if the file says.
+    vehicle : str
+        The name of the description that it was diagnosed with, and `limits` that description's limits.
+    wheels, wheelsets
+        Each measurement with its `state` and `reasons`, the worst reason first.
+    notes : tuple of str
+        What was wrong with the file and was worked around.
+    evidence : Evidence, optional
+        Feeds the report's plots, and stays out of the JSON.
+
+    Examples
+    --------
+    >>> from axlebox.diagnosis import diagnose
+    >>> from axlebox.simulate import simulate
+    >>> [row["part"] for row in diagnose(simulate(duration_s=5).recording).rows()]
+    ['1L', '1R']
+    """
 
     file: str
     rate_hz: float
@@ -118,9 +143,8 @@ class Diagnosis(Result):
     @property
     def state(self) -> State:
         """The worst state of any wheel, or of a wheelset that needs gauging. No model can clear a wheelset."""
-        states = [wheel.state for wheel in self.wheels] + [
-            one.state for one in self.wheelsets if one.state != "unassessed"
-        ]
+        states = [wheel.state for wheel in self.wheels]
+        states += [axle.state for axle in self.wheelsets if axle.state != "unassessed"]
         return min(states, key=WORST_FIRST.index, default="unassessed")
 
     def rows(self) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axlebox import diagnosis, simulate
+from axlebox.diagnosis.faults.polygon import amplitude_mm
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import AxleboxError
 from axlebox.fleet.history import Fleet
@@ -23,7 +24,7 @@ _DEAD_FOR_DAYS = 50
 
 
 def _polygon(order: int, level_db: float) -> dict[str, Any]:
-    return {"polygons": [{"order": order, "amplitude_mm": 2**0.5 * 10 ** (level_db / 20) / 1000}]}
+    return {"polygons": [{"order": order, "amplitude_mm": amplitude_mm(level_db)}]}
 
 
 class _Story(NamedTuple):

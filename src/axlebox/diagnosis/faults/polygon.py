@@ -26,7 +26,7 @@ class PolygonKind(FaultKind):
         judged = dict(enumerate(sizes[self.first_judged(limits) :], limits.lowest_order))
         for order, size in judged.items():
             if size and size.low is not None and (state := limit.reached(size.value)):
-                measured = f"{_amplitude_mm(size.value):.3f} mm, or {size.value:.1f} dB"
+                measured = f"{amplitude_mm(size.value):.3f} mm, or {size.value:.1f} dB"
                 yield Finding(state, f"Polygon of order {order}: {measured}, {self.past(state, limit)}.")
         listed = range(limits.lowest_order, max(len(wheel.orders), CLEARED_UP_TO_ORDER) + 1)
         if hidden := [str(order) for order in listed if _could_hide(order, judged.get(order), limit)]:
@@ -53,16 +53,25 @@ class PolygonKind(FaultKind):
 POLYGON = PolygonKind()
 
 
+def amplitude_mm(level_db: float) -> float:
+    """The radial amplitude of an order with this RMS level re 1 µm.
+
+    >>> round(amplitude_mm(37), 3)
+    0.1
+    """
+    return 2**0.5 * 10 ** (level_db / 20) / 1000
+
+
 def dominant_order(sizes: Sizes, limits: Limits) -> int | None:
     """The significant order that stands highest against its watch limit, which for a low one is run-out's."""
 
     def share_of_limit(order: int) -> float:
         if order < limits.lowest_order:
             return 2 * amplitudes_mm[order] / limits.runout_mm.watch
-        return amplitudes_mm[order] / _amplitude_mm(limits.order_level_db.watch)
+        return amplitudes_mm[order] / amplitude_mm(limits.order_level_db.watch)
 
     amplitudes_mm = {
-        order: _amplitude_mm(size.value)
+        order: amplitude_mm(size.value)
         for order, size in enumerate(sizes, 1)
         if size and size.low is not None
     }
@@ -82,7 +91,3 @@ def _could_hide(order: int, size: Size | None, limit: Limit) -> bool:
     if size.low is None:
         return size.high >= limit.watch
     return size.value < limit.watch and size.high >= limit.action
-
-
-def _amplitude_mm(level_db: float) -> float:
-    return 2**0.5 * 10 ** (level_db / 20) / 1000

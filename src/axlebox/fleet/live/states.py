@@ -14,7 +14,7 @@ from axlebox.fleet.intake.jobs import Done, Job
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.parsing import parse_date, readable_name
 from axlebox.fleet.prognosis.combining import combine_runs, with_wheelset
-from axlebox.fleet.prognosis.entry import PATIENCE
+from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import POOLED_RUNS
 from axlebox.fleet.results import Change, axle_of
@@ -47,7 +47,7 @@ def take_unreadable(journal: Journal, job: Job, duration_s: float, reason: str) 
     with _watched_wheels(journal, job.vehicle_id) as watched:
         for wheel, known in watched.items():
             known.blind_s += duration_s
-            if known.state == "ok" and known.blind_s > PATIENCE.total_seconds():
+            if known.state == "ok" and known.blind_s > PATIENCE_S:
                 changes += known.move_to(Verdict("unassessed", (reason,)), wheel=wheel, severe=False, **place)
     return changes
 

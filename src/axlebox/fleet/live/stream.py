@@ -28,7 +28,7 @@ from axlebox.fleet.live.states import take_diagnosis, take_unreadable
 from axlebox.fleet.live.watcher import Watcher
 from axlebox.fleet.live.window_files import WindowFiles
 from axlebox.fleet.parsing import When, parse_date
-from axlebox.fleet.prognosis.entry import PATIENCE
+from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.results import Change
 
 WINDOW_S = 15.0
@@ -231,7 +231,7 @@ class _Follower:
             date = max(parse_date(done.source.date), job.fallback_date or dt.datetime.min)
             done = done._replace(source=done.source._replace(date=date))
             self.watcher.store(done, reassess=False)
-            return take_diagnosis(self.journal, done, patience_s=PATIENCE.total_seconds())
+            return take_diagnosis(self.journal, done, patience_s=PATIENCE_S)
         except InputError as error:
             reason = str(error).replace(str(job.path), str(job.name))
         logger.warning("%s", reason)

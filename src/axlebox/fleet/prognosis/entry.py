@@ -17,7 +17,7 @@ from axlebox.fleet.results import Forecast, WorkItem
 from axlebox.recording import Origin
 from axlebox.vehicle import Limits
 
-PATIENCE = dt.timedelta(seconds=55)
+PATIENCE_S = 55.0
 """How long an all-clear outlives signal that cannot be assessed: longer than a stop at a station."""
 PARKED_PATIENCE = dt.timedelta(days=4)
 """The same for standstill: a long weekend. Beyond it, the speed signal may have failed."""
@@ -90,18 +90,28 @@ def _with_unassessed(verdict: Verdict, record: WheelRecord, limits: Limits) -> V
     if not record.unassessed:
         return verdict
     last = max(run.made_by for run in record.assessed)
-    blind = [
-        run for run in record.unassessed if run.at - last > (PARKED_PATIENCE if run.stood_still else PATIENCE)
-    ]
-    # Nothing tells which is the newest of runs that bear one date and no time, so there most of them decide.
-    tied = [run for run in record.unassessed if run.at == last and not run.stood_still]
-    if len(tied) >= sum(run.made_by == last for run in record.assessed):
-        blind = tied + blind
+    blind = _blind_runs(record, last)
     run = (blind or record.unassessed)[-1]
     reason = f"A run of {run.at:%Y-%m-%d} could not be assessed: {run.judge(limits).reasons[0]}"
     if blind and verdict.state == "ok":
         return verdict.raised("unassessed", reason).noting(f"It was inside the limits on {last:%Y-%m-%d}.")
     return verdict.noting(reason)
+
+
+def _blind_runs(record: WheelRecord, last: dt.datetime) -> list[PackedRun]:
+    """The unassessed runs that an all-clear made at `last` does not outlive."""
+    running = [run for run in record.unassessed if not run.stood_still]
+    later = [run for run in running if run.at > last]
+    # Samples that are sent faster than they were recorded bear dates closer than their length.
+    if (
+        later
+        and max((later[-1].at - last).total_seconds(), sum(run.duration_s for run in later)) > PATIENCE_S
+    ):
+        return later
+    # Nothing tells which is the newest of runs that bear one date and no time, so there most of them decide.
+    if len(running) - len(later) >= sum(run.made_by == last for run in record.assessed):
+        return running
+    return [run for run in record.unassessed if run.at - last > PARKED_PATIENCE]
 
 
 def _why_unknown(record: WheelRecord, limits: Limits) -> str:

@@ -41,6 +41,7 @@ class PackedRun:
     outline: bytes
     at: dt.datetime = field(compare=False)
     odometer_km: float | None = field(default=None, compare=False)
+    duration_s: float = field(default=0.0, compare=False)
 
     @classmethod
     def pack(

@@ -20,7 +20,7 @@ from axlebox.fleet.prognosis.levels import Levels
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.results import StoredRecording, axle_of
 from axlebox.fleet.storage.database import Row, require_row, upsert
-from axlebox.fleet.storage.runs import packed_run
+from axlebox.fleet.storage.runs import RUNS, packed_run
 from axlebox.fleet.storage.schema import measurements, recordings, settings, wheelset_measurements
 from axlebox.fleet.storage.vehicles import KnownVehicle
 from axlebox.vehicle import Limits
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from axlebox.io import Setup
 
 _REJUDGED_AT_ONCE = 200
-_MEASUREMENTS = sa.select(measurements, recordings.c.odometer_km).join(recordings)
 
 _version = functools.cache(version)
 
@@ -90,7 +89,7 @@ def delete_recording(connection: sa.Connection, recording_id: int) -> None:
 
 def load_diagnosis(connection: sa.Connection, recording: Row, vehicle: KnownVehicle) -> Diagnosis:
     """The stored measurements, judged by the vehicle's limits as they are now."""
-    rows = connection.execute(_MEASUREMENTS.where(recordings.c.id == recording.id))
+    rows = connection.execute(RUNS.where(recordings.c.id == recording.id))
     wheels = [packed_run(row).judge(vehicle.limits) for row in rows]
     axles = wheelset_measurements.c
     texts = connection.scalars(
@@ -116,7 +115,7 @@ def judge_again(connection: sa.Connection, vehicle_id: str, limits: Limits) -> N
     )
     for first in range(0, len(numbers), _REJUDGED_AT_ONCE):
         chosen = recordings.c.id.in_(numbers[first : first + _REJUDGED_AT_ONCE])
-        rows = connection.execute(_MEASUREMENTS.where(chosen)).all()
+        rows = connection.execute(RUNS.where(chosen)).all()
         runs = [packed_run(row) for row in rows]
         verdicts = _verdicts(runs, [run.judge(limits) for run in runs], limits)
         keys = ({"number": row.recording_id, "name": row.wheel} for row in rows)

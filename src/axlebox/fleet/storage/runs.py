@@ -17,6 +17,11 @@ TREND_RUNS = 100
 """About how many runs a trend is fitted to."""
 TREND_DAYS = 2 * 365
 
+RUNS = sa.select(measurements, recordings.c.odometer_km, recordings.c.duration_s, recordings.c.origin).join(
+    recordings
+)
+"""The rows that `packed_run` takes."""
+
 _OF_WHEEL = sa.and_(
     measurements.c.vehicle_id == sa.bindparam("vehicle_id"),
     measurements.c.wheel == sa.bindparam("wheel"),
@@ -24,17 +29,12 @@ _OF_WHEEL = sa.and_(
 )
 _IS_ASSESSED = measurements.c.state != "unassessed"
 # Of runs that bear one date and no time, the worst counts as the newest.
-_NEWEST_FIRST = (
-    sa.select(measurements, recordings.c.odometer_km, recordings.c.origin)
-    .join(recordings)
-    .where(_OF_WHEEL)
-    .order_by(
-        measurements.c.recorded_at.desc(),
-        sa.func.coalesce(recordings.c.odometer_km, 0).desc(),
-        sa.case((measurements.c.state.in_(["action", "watch"]), 0), else_=1),
-        measurements.c.excess_db.desc(),
-        measurements.c.lot,
-    )
+_NEWEST_FIRST = RUNS.where(_OF_WHEEL).order_by(
+    measurements.c.recorded_at.desc(),
+    sa.func.coalesce(recordings.c.odometer_km, 0).desc(),
+    sa.case((measurements.c.state.in_(["action", "watch"]), 0), else_=1),
+    measurements.c.excess_db.desc(),
+    measurements.c.lot,
 )
 _NEWEST = _NEWEST_FIRST.limit(1)
 _RECENT = _NEWEST_FIRST.where(_IS_ASSESSED).limit(RECENT_RUNS)
@@ -120,4 +120,4 @@ def assessed_runs(rows: Sequence[Row]) -> list[PackedRun]:
 
 
 def packed_run(row: Row) -> PackedRun:
-    return PackedRun(row.details, row.orders, row.outline, row.recorded_at, row.odometer_km)
+    return PackedRun(row.details, row.orders, row.outline, row.recorded_at, row.odometer_km, row.duration_s)
