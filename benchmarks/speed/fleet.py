@@ -5,7 +5,7 @@ from functools import partial
 
 from axlebox.fleet import Fleet, export_worklist, fill_demo_fleet
 from benchmarks.speed.harness import Command, Growth
-from benchmarks.speed.inputs.fleets import A_TENTH, fleet_copy, scaled_fleet, whole_car
+from benchmarks.speed.inputs.fleets import A_TENTH, STRICTER, fleet_copy, scaled_fleet, whole_car
 
 VEHICLE = "V0000"
 ONE_VEHICLE = "1 vehicle of 100 runs"
@@ -24,13 +24,13 @@ CHANGES = {
     ),
     "Fleet.remove_recording": lambda fleet: fleet.remove_recording(1),
     "Fleet.record_turning": lambda fleet: fleet.record_turning(VEHICLE, 1, "today"),
-    "Fleet.set_limits": lambda fleet: fleet.set_limits("metro"),
+    "Fleet.set_limits": lambda fleet: fleet.set_limits(STRICTER),
 }
 ASKING_COMMANDS = {"worklist": [], "worklist --json": [], "show": [VEHICLE]}
 CHANGING_COMMANDS = {
     "reprofiled": ["--vehicle-id", VEHICLE, "--axle", 1, "--date", "today"],
     "remove": ["--recording", 1],
-    "limits": ["metro"],
+    "limits": [STRICTER],
 }
 
 
@@ -47,6 +47,10 @@ def changing(change, scale, folder):
 def exporting(suffix, scale, folder):
     with Fleet(scaled_fleet(scale)) as fleet:
         return partial(export_worklist, fleet.worklist().items, folder / f"worklist.{suffix}")
+
+
+def filling(_, folder):
+    return partial(fill_demo_fleet, folder / "fleet.db")
 
 
 def asking_command(name, scale, _):
@@ -67,12 +71,6 @@ def cases():
     for name, change in CHANGES.items():
         yield Growth(name, ONE_VEHICLE, partial(changing, change), uses_up_input=True)
     for name in CHANGING_COMMANDS:
-        yield Command(
-            f"axlebox fleet {name}", ONE_VEHICLE, partial(changing_command, name), uses_up_input=True
-        )
-    yield Growth(
-        "fill_demo_fleet",
-        None,
-        lambda _, folder: partial(fill_demo_fleet, folder / "fleet.db"),
-        uses_up_input=True,
-    )
+        prepare = partial(changing_command, name)
+        yield Command(f"axlebox fleet {name}", ONE_VEHICLE, prepare, uses_up_input=True)
+    yield Growth("fill_demo_fleet", None, filling, uses_up_input=True)

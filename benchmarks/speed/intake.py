@@ -92,7 +92,7 @@ def long_import():
 
 
 def two_cores():
-    one_s, two_s, *_ = long_import()
+    one_s, two_s = long_import().one_core_s, long_import().two_cores_s
     return f"{one_s / two_s:.2f}x ({one_s:.1f} s against {two_s:.1f} s)", one_s / two_s >= 1.8
 
 

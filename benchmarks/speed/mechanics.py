@@ -31,7 +31,7 @@ def coefficients(scale, _):
 
 
 def creep_forces(scale, _):
-    creepages = np.random.default_rng(0).normal(0, [1e-3, 1e-3, 0.1], (1000 * scale, 3))
+    creepages = np.random.default_rng(0).normal(0, [1e-3, 1e-3, 0.1], (1000 * scale, 3)).T
     return partial(mechanics.fastsim, creepages, a=0.008, b=0.004, limit=24600.0)
 
 

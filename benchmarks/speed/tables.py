@@ -57,7 +57,7 @@ def reading_trace(read, scale, folder):
     angle_deg = np.linspace(0, 360, 3600 * scale, endpoint=False)
     radius_um = 50 * np.cos(np.radians(11 * angle_deg))
     pl.DataFrame({"angle [deg]": angle_deg, "radius [um]": radius_um}).write_csv(folder / "trace.csv")
-    return partial(read, folder / "trace.csv")
+    return partial(read, folder / "trace.csv", diameter_mm=840)
 
 
 def reading_profile(read, standard, scale, folder):

@@ -17,8 +17,9 @@ from benchmarks.speed.inputs.runs import EVERY_BOX, ORDER, run
 
 RUNS = 100
 LARGE = 1250
-"""Vehicles: 10,000 wheels and a million measurements."""
+"""Vehicles: 10,000 wheels and a million measurements, in 2 GB."""
 A_TENTH = "1,000 wheels of 100 runs"
+STRICTER = Path(__file__).with_name("stricter.toml")
 
 _CACHE = Path(__file__).parents[2] / ".cache" / "fleet"
 _PATTERNS = 10

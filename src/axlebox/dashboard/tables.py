@@ -27,9 +27,9 @@ def wheels_table(items: Sequence[WorkItem], *, with_vehicle: bool = True) -> Tab
         )
         for item in items
     ]
-    kept = slice(0 if with_vehicle else 1, None)
+    first = 0 if with_vehicle else 1
     numeric = ("Lathe due", "Runs", "Assessed")
-    return Table(columns[kept], [row[kept] for row in rows], numeric=numeric, empty="No wheel matches.")
+    return Table(columns[first:], [row[first:] for row in rows], numeric=numeric, empty="No wheel matches.")
 
 
 def turnings_table(turnings: Sequence[Turning]) -> Table:

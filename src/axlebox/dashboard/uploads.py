@@ -12,7 +12,6 @@ from axlebox import diagnosis, io
 from axlebox.diagnosis.results import Diagnosis, Result
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet import Fleet
-from axlebox.fleet.intake.jobs import with_diameter
 from axlebox.fleet.results import StoredRecording
 from axlebox.vehicle import PRESETS, Vehicle, load_vehicle
 
@@ -137,4 +136,4 @@ def _vehicle(upload: Upload) -> Vehicle | None:
         return None
     if upload.vehicle.lower() not in PRESETS:
         raise InputError(f"The vehicle type must be one of {', '.join(PRESETS)}.")
-    return with_diameter(load_vehicle(upload.vehicle), upload.diameter_mm)
+    return load_vehicle(upload.vehicle).with_diameter(upload.diameter_mm)

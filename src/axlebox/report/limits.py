@@ -28,6 +28,6 @@ def _table(limits: Limits, title: str) -> Table:
     unmistakable = " or ".join(kind.name for kind in KINDS if kind.is_unmistakable)
     caption = (
         f"Any {unmistakable} is at least watch. Levels are RMS re 1 µm: a wave of amplitude 0.1 mm is 37 dB. "
-        "The limits are yours to set, in the vehicle file."
+        "The limits are yours to set in a vehicle file, which the command fleet limits applies to a fleet."
     )
     return Table(("Quantity", "Watch", "Action", "Source"), rows, title, caption, numeric=("Watch", "Action"))

@@ -44,7 +44,7 @@ def banner(ranked: Sequence[NamedWheel], diagnoses: Sequence[Diagnosis]) -> Bann
     news = sorted(_news(ranked, diagnoses), key=lambda item: WORST_FIRST.index(item[0]))
     (state, headline), rest = news[0], [sentence for _, sentence in news[1:]]
     if state == "ok":
-        rest.append("That covers roundness and flats. Only a gauge can clear the difference in diameter.")
+        rest.append("That covers each wheel's shape. Only a gauge can clear the difference in diameter.")
     worst = [named for named in ranked if named.wheel.state == state]
     details = []
     if len(worst) == 1:

@@ -22,7 +22,7 @@ _MOST_KINDS_OF_STRETCH = 8
 
 def wheel_elements(wheel: Wheel, limits: Limits) -> Elements:
     """The verdict's reasons and, for a wheel that was measured, its sizes, outline and order levels."""
-    verdict = [Bullets(shortened(wheel.reasons, _MOST_REASONS)), Text(how_sure(wheel, limits))]
+    verdict: Elements = [Bullets(shortened(wheel.reasons, _MOST_REASONS)), Text(how_sure(wheel, limits))]
     figures = [outline_figure(wheel, limits), orders_figure(wheel, limits)]
     if not any(figures):
         return verdict
