@@ -18,6 +18,8 @@ def blaming(path: str | Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
     except AxleboxError:
         raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: No such file. Check the path.") from error
     # On a broken file the libraries raise anything from KeyError to zlib.error, and Rust code may panic.
     except BaseException as error:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":

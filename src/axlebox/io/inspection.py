@@ -59,7 +59,7 @@ class Inspection:
     columns
         Those of the first file.
     problem
-        Why the run cannot be read as it is, and the way out. The fields from `rate_hz` to `damage` are then empty.
+        Why the run cannot be read, and the way out. The fields from `rate_hz` to `damage` are then empty.
     speed_kmh
         The lowest and the highest.
     """

@@ -45,9 +45,8 @@ def write_recording(recording: Recording, path: str | Path) -> None:
             file.write("".join(f"# {key}: {value}\n" for key, value in metadata.items()).encode())
             file.flush()
             speed_and_channels = pl.selectors.ends_with("[km/h]", "[m/s2]")
-            _defuse(frame.with_columns(pl.nth(0).round(9), speed_and_channels.cast(pl.Float32))).write_csv(
-                file
-            )
+            shortened = frame.with_columns(pl.nth(0).round(9), speed_and_channels.cast(pl.Float32))
+            _defuse(shortened).write_csv(file)
 
 
 def _recording_frame(recording: Recording) -> pl.DataFrame:
@@ -84,9 +83,8 @@ def write_table(rows: Rows, path: str | Path) -> None:
         match Path(path).suffix.lower():
             case ".json":
                 entries = rows.to_dicts() if isinstance(rows, pl.DataFrame) else list(rows)
-                file.write(
-                    json.dumps(_finite(entries), indent=2, ensure_ascii=False, default=str).encode() + b"\n"
-                )
+                text = json.dumps(_finite(entries), indent=2, ensure_ascii=False, default=str)
+                file.write(f"{text}\n".encode())
             case ".xlsx":
                 _write_excel(_flat_frame(rows), file)
             case ".parquet":
@@ -148,7 +146,7 @@ def _write_parquet(frame: pl.DataFrame, file: BinaryIO, metadata: dict[str, str]
     import pyarrow.parquet as pq
 
     table = frame.to_arrow().replace_schema_metadata(metadata)
-    pq.write_table(table, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
+    pq.write_table(table, file, compression="zstd", write_page_checksum=True)
 
 
 def _write_excel(frame: pl.DataFrame, file: BinaryIO) -> None:

@@ -24,7 +24,7 @@ class _Pick(NamedTuple):
 
 
 def accelerations(contents: Contents, setup: Setup, *, one_of_many: bool = False) -> dict[str, Signal]:
-    """The channels to read, in order and by name. With `one_of_many`, they may be in the run's other files."""
+    """The channels to read, in order and by name. With `one_of_many`, they may be in another file."""
     picks = [] if setup.channels else [_Pick(column) for column in default_channels(contents, setup)]
     for option in setup.channels:
         if not one_of_many or any(is_picked(column, option) for column in contents.columns):
@@ -77,6 +77,7 @@ def _distinct_names(picks: Sequence[_Pick]) -> list[str]:
     ]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"Several channels are called {repeated[0]}. Give each its own heading, or its own --channel name."
+            f"Several channels are called {repeated[0]}. "
+            "Give each its own heading, or its own --channel name."
         )
     return names

@@ -14,9 +14,9 @@ _TIME = re.compile(
 )
 _SPEED = re.compile(r"(gps|gnss|vehicle|train|ground)?(speed|velocity)|geschwindigkeit|vitesse|速度")
 _NOT_ACCELERATION = re.compile(
-    r"rpm|temp|speed|veloc|tacho|pulse|trigger|position|distance|chainage|odomet|mileage|gyro|magnet|pressure|"
-    r"force|strain|latitude|longitude|altitude|batter|counter|label|status|\b(lat|lon|alt|km|meter|metre|index|id|"
-    r"no|nr|row|sample|date|unnamed)\b"
+    r"rpm|temp|speed|veloc|tacho|pulse|trigger|position|distance|chainage|odomet|mileage|gyro|magnet|"
+    r"pressure|force|strain|latitude|longitude|altitude|batter|counter|label|status|"
+    r"\b(lat|lon|alt|km|meter|metre|index|id|no|nr|row|sample|date|unnamed)\b"
 )
 
 

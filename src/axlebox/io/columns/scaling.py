@@ -67,7 +67,7 @@ def _is_ruled_out_by_name(column: Column, setup: Setup) -> bool:
 
 
 def _check_against_values(column: Column, given_size: float, setup: Setup) -> None:
-    """Refuse a --unit that the first values belie. Whole numbers are usual only in small units, such as mg."""
+    """Refuse a --unit that the first values belie. Whole numbers are usual only in a unit such as mg."""
     head = np.asarray(column.values[:_HEAD_ROWS], dtype=np.float64)
     head = head[np.isfinite(head)]
     peak = np.abs(head).max(initial=0)

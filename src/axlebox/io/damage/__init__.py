@@ -1,1 +1,1 @@
-"""The check on a `Recording`: which stretches of which channels cannot be trusted. `finding` is the way in."""
+"""The check on a `Recording`: which of its stretches cannot be trusted. `finding` is the way in."""

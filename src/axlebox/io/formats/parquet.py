@@ -1,4 +1,4 @@
-"""Parquet, through PyArrow, which checks page checksums. Polars does not, and panics on some corrupt files."""
+"""Parquet, through PyArrow, which checks checksums. Polars does not, and panics on some corrupt files."""
 
 import functools
 from collections.abc import Iterator

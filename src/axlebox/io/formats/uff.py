@@ -65,10 +65,8 @@ def _table(record: dict[str, Any], name: str) -> Table:
 
 
 def _is_time_record(record: dict[str, Any]) -> bool:
-    general = (
-        record["func_type"] == _GENERAL and size_of(record["abscissa_axis_units_lab"], "time") is not None
-    )
-    return (record["func_type"] == _TIME_RESPONSE or general) and record["data"].dtype.kind == "f"
+    kind, over_time = record["func_type"], size_of(record["abscissa_axis_units_lab"], "time") is not None
+    return (kind == _TIME_RESPONSE or (kind == _GENERAL and over_time)) and record["data"].dtype.kind == "f"
 
 
 def _names(records: list[dict[str, Any]]) -> list[str]:

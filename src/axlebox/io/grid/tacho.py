@@ -16,7 +16,7 @@ _SAMPLES_A_SPIKE = 8192
 class Tacho:
     """Counts rising edges once, and keeps the times of a few in each turn as marks.
 
-    The scale of each series is in turns a pulse. Pulses may be lost in a gap, so the angle is unknown across one.
+    A series' scale is in turns a pulse. Pulses may be lost in a gap, so the angle is unknown across one.
     """
 
     def __init__(self, pulses: Sequence[Series], rate_hz: float) -> None:
@@ -34,7 +34,7 @@ class Tacho:
         return bool(self._counted.any())
 
     def fill(self, out: Floats, first: int) -> None:
-        """Write the turns since the first pulse into `out`, which stands for the run's grid from point `first`."""
+        """Write the turns since the first pulse into `out`, which is the run's grid from point `first`."""
         times = np.arange(first, first + len(out)) / self._rate_hz
         mark = np.searchsorted(self._marks, times, side="right") - 1
         known = self._counted[mark]

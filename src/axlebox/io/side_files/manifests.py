@@ -50,9 +50,8 @@ def _files(entries: Sequence[Mapping[str, str]], folder: Path) -> list[Path]:
     files: dict[Path, Path] = {}
     for number, cells in enumerate(entries, start=1):
         if lacking := [name for name, cell in cells.items() if cell is None]:
-            raise InputError(
-                f"Entry {number} ({cells['file'] or 'no file'}) has no {lacking[0]}. Fill it in, or delete the row."
-            )
+            entry = f"Entry {number} ({cells['file'] or 'no file'})"
+            raise InputError(f"{entry} has no {lacking[0]}. Fill it in, or delete the row.")
         file = folder / cells["file"].replace("\\", "/")
         if not file.is_file():
             raise InputError(
