@@ -8,6 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from axlebox import Channel, InputError, Recording, diagnose
+from axlebox.diagnosis.lock import judge_lock
+from axlebox.dsp.rotation.angle import Angle
+from axlebox.dsp.rotation.result import Rotation
 from axlebox.simulate import simulate
 from tests.diagnosis.runs import polygon, polygonal_run, states
 
@@ -126,3 +129,12 @@ def test_channels_with_no_place_name_the_option():
     unnamed = replace(polygonal_run().recording, channels=(Channel("left"), Channel("right")))
     with pytest.raises(InputError, match='--channel "left=1L_z"'):
         diagnose(unnamed)
+
+
+@pytest.mark.parametrize(
+    ("n_lines", "believed", "clears"), [(10, False, False), (25, True, False), (35, True, True)]
+)
+def test_with_no_speed_a_lock_that_fitted_noise_could_give_clears_no_wheel(n_lines, believed, clears):
+    rotation = Rotation(Angle(np.arange(101.0)), np.ones(99, bool), np.full((1, n_lines), 8 * np.e))
+    measures, doubt = judge_lock(rotation, guided=False)
+    assert (measures, not doubt) == (believed, clears)

@@ -10,6 +10,8 @@ from axlebox import InputError
 from axlebox.dsp import order_spectrum, track_rotation
 from axlebox.dsp.orders import AngleGrid
 from axlebox.dsp.rotation.angle import Angle
+from axlebox.dsp.rotation.multiples import true_multiple
+from axlebox.dsp.rotation.pattern import Pattern
 from axlebox.dsp.rotation.viterbi import best_path
 
 RATE_HZ = 2000
@@ -108,3 +110,11 @@ def test_sleepers_gear_mesh_hum_and_the_other_axles_echo_do_not_catch_the_lock()
 def test_noise_gives_no_firm_lock(seed):
     noise = np.random.default_rng(seed).normal(size=(2, 20 * RATE_HZ))
     assert track_rotation(noise, rate_hz=RATE_HZ, guess_hz=6.0).evidence < 8
+
+
+def test_a_lock_on_twice_the_rate_is_noticed_though_it_slips_by_one_of_its_turns():
+    turns = np.arange(40 * RATE_HZ) * 3 / RATE_HZ
+    values = AngleGrid.of(rough_wheel(turns)[None], 2 * turns, 384).values
+    slipped = AngleGrid(np.delete(values, 120, axis=1))
+    in_step = np.arange(slipped.n_turns - 1) != 120
+    assert true_multiple(slipped, in_step, Pattern(slipped.by_turn()).line_snr, (2, 3)) == 0.5

@@ -1,6 +1,6 @@
 """Whether a tracked rotation can be believed."""
 
-from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
+from axlebox.dsp.rotation.result import BEYOND_DOUBT, FEWEST_TURNS, MANY_LINES, Rotation
 
 TOO_SHORT = f"The wheel made fewer than {FEWEST_TURNS} turns in one go. Record for 30 s or more."
 OUT_OF_STEP = "The rotation was lost here."
@@ -13,9 +13,8 @@ FEW_LINES = (
     "Too few orders show to confirm the rotation, so their numbers rest on the speed and diameter given."
 )
 
-# Alignment makes some lines out of pure noise: it reaches an evidence of about 6, and one line of 50.
-_MANY_LINES, _MANY_LINES_UNGUIDED = 12.0, 20.0
-_STRONG_LINE = 100.0
+_LIKELY_UNGUIDED = 20.0
+_STRONG_LINE = 100.0  # Aligning pure noise makes one line of up to 50.
 
 
 def judge_lock(rotation: Rotation, *, guided: bool) -> tuple[bool, str]:
@@ -27,8 +26,11 @@ def judge_lock(rotation: Rotation, *, guided: bool) -> tuple[bool, str]:
     if not guided:
         # With no speed, a stop cannot be cut out beforehand, so only the turns in step are asked for lines.
         lines = rotation.evidence / rotation.in_step.mean()
-        settled = rotation.multiple == 1 and lines > _MANY_LINES_UNGUIDED and rotation.evidence > _MANY_LINES
-        return settled, "" if settled else NEEDS_SPEED
-    if rotation.evidence > _MANY_LINES:
+        likely = rotation.multiple == 1 and lines > _LIKELY_UNGUIDED and rotation.evidence > MANY_LINES
+        return (
+            likely,
+            "" if likely and lines > BEYOND_DOUBT and rotation.evidence > _LIKELY_UNGUIDED else NEEDS_SPEED,
+        )
+    if rotation.evidence > MANY_LINES:
         return True, "" if rotation.multiple == 1 else WRONG_SPEED
     return (True, FEW_LINES) if rotation.line_snr.max() > _STRONG_LINE else (False, NO_LOCK)

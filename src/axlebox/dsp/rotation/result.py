@@ -12,6 +12,12 @@ FEWEST_TURNS = 16
 FEWEST_ROWS = FEWEST_TURNS - 2
 """A row covers two turns. Fewer rows than this agree with their own mean, whatever they hold."""
 
+MANY_LINES = 12.0
+"""Evidence that confirms a guess. Aligning pure noise reaches about 6, and a short run on smooth wheels little more."""
+
+BEYOND_DOUBT = 30.0
+"""Evidence that needs no guess. A search over every rate can follow one strong line, and fit noise to it up to 25."""
+
 
 @dataclass(frozen=True, eq=False)
 class Rotation:

@@ -9,8 +9,9 @@ from axlebox.dsp.orders import AngleGrid
 from axlebox.dsp.rotation.alignment import search_errors, seed_rows
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.comb import Search, follow_comb
+from axlebox.dsp.rotation.multiples import true_multiple
 from axlebox.dsp.rotation.pattern import Pattern
-from axlebox.dsp.rotation.result import FEWEST_ROWS, FEWEST_TURNS, Rotation, line_evidence
+from axlebox.dsp.rotation.result import FEWEST_ROWS, FEWEST_TURNS, Rotation
 
 POLISH = Search((0.99, 1.01), chirp=0.003, window_turns=16, first_repeat=2)
 
@@ -86,21 +87,6 @@ class Tracker:
         line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
         # Above half the sample rate lie only mirror images of the lines, and at any spacing.
         real = int(self.rate_hz / 2 / max(angle.rotation_hz.max(), 1)) + 1
-        return Rotation(angle, in_step, line_snr, _true_multiple(grid, line_snr[:, :real], self.factors))
-
-
-def _true_multiple(grid: AngleGrid, line_snr: Floats, factors: tuple[int, ...]) -> float:
-    """A lock on half the rate leaves every other line empty, and one on twice the rate has lines in between."""
-    evidence = line_evidence(line_snr)
-    for factor in factors:
-        if evidence.sum() > 8 and evidence.sum() - evidence[factor - 1 :: factor].sum() < 2:
-            return factor
-        n_turns = grid.n_turns // factor
-        if n_turns >= FEWEST_TURNS // 2:
-            slower = grid.values[:, : n_turns * factor].reshape(len(grid.values), n_turns, -1)
-            finer = line_evidence(Pattern(AngleGrid(slower).by_turn()).line_snr)
-            finer = finer[: factor * len(evidence)]
-            between = finer.sum() - finer[factor - 1 :: factor].sum()
-            if between > max(5, 0.3 * finer.sum()):
-                return 1 / factor
-    return 1.0
+        return Rotation(
+            angle, in_step, line_snr, true_multiple(grid, in_step, line_snr[:, :real], self.factors)
+        )

@@ -10,15 +10,13 @@ from axlebox.arrays import Floats
 from axlebox.dsp.rotation.angle import STEP_S, Angle
 from axlebox.dsp.rotation.comb import Search, follow_comb
 from axlebox.dsp.rotation.guess import Correction, Guess
-from axlebox.dsp.rotation.result import FEWEST_TURNS, Rotation
+from axlebox.dsp.rotation.result import BEYOND_DOUBT, FEWEST_TURNS, MANY_LINES, Rotation
 from axlebox.dsp.rotation.tracker import POLISH, Tracker
 from axlebox.dsp.rotation.whitening import whiten
 from axlebox.errors import InputError
 
 _UNGUIDED_HZ = (1.2, 17.0)
 _DELAYS_S = (0.0, 0.5, 1.0, 1.5)
-# A short run on smooth wheels has no more evidence to give, however long the search.
-_ENOUGH_NEAR_GUESS = 12.0
 _USUAL_RATIO = 1.02
 _FAR_FROM_GUESS = (0.7, 1.5)
 # A wheel worn 10% turns 11% faster than its speed suggests, and the speed itself errs.
@@ -78,6 +76,7 @@ def track_rotation(
         guess.known, np.outer(_FAR_FROM_GUESS, guess.rotation_hz), np.array(_UNGUIDED_HZ)[:, None]
     )
     fewest, most = bounds_hz.mean(axis=1) * duration_s
+    has_tacho = tacho_turns is not None and np.isfinite(tacho_turns).mean() > 0.5
 
     def rough_angles() -> Iterator[Angle]:
         if tacho_turns is not None:
@@ -90,7 +89,7 @@ def track_rotation(
     for angle in rough_angles():
         if angle.turns[-1] >= FEWEST_TURNS:
             best = max(best, tracker.lock(angle, (fewest, most)), key=lambda rotation: rotation.evidence)
-        if best.is_firm or (guess.is_useful and best.is_whole and best.evidence > _ENOUGH_NEAR_GUESS):
+        if best.is_whole and best.evidence > (MANY_LINES if guess.is_useful or has_tacho else BEYOND_DOUBT):
             return replace(best, correction=guess.correction_to(best.angle) if guess.is_useful else None)
     return _nearest_to_guess(best, guess, tracker) if guess.is_useful else best
 
