@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from axlebox import InputError, io
+from axlebox.io import limits
 from tests.io.forms import START, Run
 
 MANIFEST = "file,label,group\na.csv,flat,Zürich\nruns/b.csv,round,007\n"
@@ -102,7 +103,8 @@ def test_measured_traces_give_their_numbers_or_are_refused(shared_data):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_a_recording_survives_writing(name, tmp_path):
+def test_a_recording_survives_writing_in_steps(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "STEP_VALUES", 2000)
     run = Run(rate=2560.0)
     run.x[0, 100:200] = np.nan
     written = replace(
@@ -136,7 +138,7 @@ def test_formula_like_text_stays_text(tmp_path):
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def interrupt(self, file):
+    def interrupt(self, file, **options):
         file.write(b"half")
         raise KeyboardInterrupt
 

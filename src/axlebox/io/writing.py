@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from axlebox.errors import InputError, import_extra
+from axlebox.io import limits
 from axlebox.io.atomic import atomic_path
 from axlebox.recording import KMH, Recording
 
 Rows = Iterable[Mapping[str, Any]] | pl.DataFrame
 
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+_TIME_SPEED_AND_TACHO = 3
 _EXCEL_ROWS = 1_048_575
 
 
@@ -34,29 +36,37 @@ def write_recording(recording: Recording, path: str | Path) -> None:
     2.0
     """
     suffix = _suffix(path, (".csv", ".parquet"))
-    frame = _recording_frame(recording)
     metadata: dict[str, str] = {"origin": recording.origin} if recording.origin == "simulated" else {}
     if recording.start is not None:
         metadata["start"] = recording.start.isoformat()
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         if suffix == ".parquet":
-            _write_parquet(frame, file, metadata)
+            _write_parquet(_frames(recording), file, metadata)
         else:
-            file.write("".join(f"# {key}: {value}\n" for key, value in metadata.items()).encode())
-            file.flush()
-            speed_and_channels = pl.selectors.ends_with("[km/h]", "[m/s2]")
-            shortened = frame.with_columns(pl.nth(0).round(9), speed_and_channels.cast(pl.Float32))
-            _defuse(shortened).write_csv(file)
+            _write_samples_as_csv(_frames(recording), file, metadata)
 
 
-def _recording_frame(recording: Recording) -> pl.DataFrame:
-    columns = {
-        "time [s]": recording.offset_s + np.arange(recording.n_times) / recording.rate_hz,
-        "speed [km/h]": None if recording.speed is None else recording.speed / KMH,
-        "tacho [turns]": recording.tacho_turns,
-        **{f"{name} [m/s2]": recording.signal(name) for name in recording.names},
-    }
-    return pl.DataFrame({heading: values for heading, values in columns.items() if values is not None})
+def _frames(recording: Recording) -> Iterator[pl.DataFrame]:
+    """Its rows a step at a time, so that a long recording is never copied whole. There is at least one."""
+    step = limits.step_rows(len(recording.channels) + _TIME_SPEED_AND_TACHO)
+    for first in range(0, max(recording.n_times, 1), step):
+        piece = recording.cut(first, first + step)
+        columns = {
+            "time [s]": recording.offset_s + np.arange(first, first + piece.n_times) / recording.rate_hz,
+            "speed [km/h]": None if piece.speed is None else piece.speed / KMH,
+            "tacho [turns]": piece.tacho_turns,
+            **{f"{name} [m/s2]": x for name, x in zip(piece.names, piece.samples, strict=True)},
+        }
+        yield pl.DataFrame({heading: values for heading, values in columns.items() if values is not None})
+
+
+def _write_samples_as_csv(frames: Iterator[pl.DataFrame], file: BinaryIO, metadata: dict[str, str]) -> None:
+    file.write("".join(f"# {key}: {value}\n" for key, value in metadata.items()).encode())
+    file.flush()
+    speed_and_channels = pl.selectors.ends_with("[km/h]", "[m/s2]")
+    for n, frame in enumerate(frames):
+        shortened = frame.with_columns(pl.nth(0).round(9), speed_and_channels.cast(pl.Float32))
+        _defuse(shortened).write_csv(file, include_header=n == 0)
 
 
 def check_table_path(path: str | Path) -> None:
@@ -88,7 +98,7 @@ def write_table(rows: Rows, path: str | Path) -> None:
             case ".xlsx":
                 _write_excel(_flat_frame(rows), file)
             case ".parquet":
-                _write_parquet(_flat_frame(rows), file, {})
+                _write_parquet(iter([_flat_frame(rows)]), file, {})
             case _:  # Excel reads UTF-8 only after a byte-order mark, which scripts would rather not meet.
                 text = _defuse(_flat_frame(rows)).write_csv()
                 file.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
@@ -141,12 +151,15 @@ def _defuse(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, headings, strict=True)))
 
 
-def _write_parquet(frame: pl.DataFrame, file: BinaryIO, metadata: dict[str, str]) -> None:
+def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO, metadata: dict[str, str]) -> None:
     """With a checksum on each page, so that a corrupted copy is refused. Polars writes none."""
     import pyarrow.parquet as pq
 
-    table = frame.to_arrow().replace_schema_metadata(metadata)
-    pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+    first = next(frames).to_arrow().replace_schema_metadata(metadata)
+    with pq.ParquetWriter(file, first.schema, compression="zstd", write_page_checksum=True) as writer:
+        writer.write_table(first)
+        for frame in frames:
+            writer.write_table(frame.to_arrow())
 
 
 def _write_excel(frame: pl.DataFrame, file: BinaryIO) -> None:
