@@ -16,11 +16,11 @@ from axlebox.diagnosis.roundness.outline import level_db
 from axlebox.dsp.orders import AngleGrid
 from axlebox.simulate import Scenario, read_outline_mm
 from axlebox.simulate.wheel_shape import WheelShape
-from benchmarks.accuracy.roundness_runs import run
+from benchmarks.accuracy.roundness_runs import run, wagon_run
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 LIMITS = load_vehicle("metro").limits
-FIRST_SEED, N_RUNS, N_FLEXIBLE = 10_000, 336, 63
+FIRST_SEED, N_RUNS, N_FLEXIBLE, N_WAGONS = 10_000, 336, 63, 90
 
 
 @dataclass
@@ -41,6 +41,10 @@ class Scored:
         runout_db = 20 * np.log10(2e3 * np.abs(self.shape.orders[1:5]) / LIMITS.runout_mm.watch)
         against_limit = np.r_[runout_db, self.true_db[4:] - LIMITS.order_level_db.watch]
         return int(against_limit.argmax()) + 1, against_limit.max()
+
+    @property
+    def is_measured_both_ways(self):
+        return bool(self.without_speed.rotation_hz and self.found.rotation_hz)
 
     def is_past(self, limit):
         return (
@@ -131,14 +135,9 @@ def print_verdicts(wheels):
     print(
         "  with no speed, wrong:", share([found.dominant_order not in (true, None) for found, true in blind])
     )
-    rates = [
-        w.without_speed.rotation_hz / w.found.rotation_hz
-        for w in wheels
-        if w.without_speed.rotation_hz and w.found.rotation_hz
-    ]
+    rates = [w.without_speed.rotation_hz / w.found.rotation_hz for w in wheels if w.is_measured_both_ways]
     print(
-        "  with no speed, a rate over 25% from that found with one:",
-        share(np.abs(np.log(rates)) > np.log(1.25)),
+        "  with no speed, a rate over 25% from that found with one:", share(abs(np.log(rates)) > np.log(1.25))
     )
     sound = [wheel for wheel in wheels if not wheel.is_past("watch")]
     for name, group in {
@@ -150,6 +149,9 @@ def print_verdicts(wheels):
         print(
             f"{name}: flagged {share(np.isin(states, ['watch', 'action']))}, unassessed {share(states == 'unassessed')}"
         )
+    print(
+        "  with no speed, unassessed:", share([wheel.without_speed.state == "unassessed" for wheel in sound])
+    )
     for limit in ("action", "watch"):
         past = [wheel for wheel in wheels if wheel.is_past(limit)]
         print(
@@ -180,6 +182,18 @@ def print_flats(wheels):
     )
     free = [wheel for wheel in wheels if not wheel.shape.flats and not wheel.partner.flats]
     print("  on axles with none:", share([bool(wheel.found.flats) for wheel in free]))
+
+
+def size_wagon_flat(seed):
+    recording, truth = wagon_run(seed)
+    found = diagnose(recording, "freight-wagon").wheels[0].flats
+    return [max((flat.length_mm for flat in found), default=0) / truth.wheels["1L"].flats[0].length_mm]
+
+
+def print_wagon_flats(seeds):
+    ratios = np.array(score_all(joblib.delayed(size_wagon_flat)(seed) for seed in seeds))
+    within = share(np.abs(ratios - 1) <= 0.2)
+    print(f"  on wagons of unknown load, within 20%: {within}, range {ratios.min():.2f}-{ratios.max():.2f}")
 
 
 def print_measured():
@@ -230,6 +244,7 @@ def main(first_seed=FIRST_SEED, n_runs=N_RUNS):
     print_levels(wheels, flexible)
     print_verdicts(wheels)
     print_flats(wheels)
+    print_wagon_flats(range(first_seed, first_seed + N_WAGONS))
     if DATA.is_dir():
         print_measured()
     else:

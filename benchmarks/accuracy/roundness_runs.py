@@ -77,3 +77,12 @@ def run(seed, measured_mm=None, flexible=False):
         draw_conditions(vehicle, seed, track=track, duration_s=duration_s, wheels=wheels, **fixed),
         keep_clean=False,
     )
+
+
+@CACHE.cache
+def wagon_run(seed):
+    """One flat of 20 to 90 mm, at any load from empty to full."""
+    rng = np.random.default_rng([seed, 9])
+    flat = {"length_mm": rng.uniform(20, 90), "angle_deg": rng.uniform(0, 360), "rounded": rng.random() < 0.5}
+    fixed = {"duration_s": 20, "channels": ("1L_z", "1R_z"), "wheels": {"1L": {"flats": [flat]}}}
+    return simulate(draw_conditions("freight-wagon", seed, **fixed), keep_clean=False)

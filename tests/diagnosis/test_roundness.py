@@ -94,10 +94,18 @@ def test_flats_are_counted_placed_and_sized():
     longer, shorter = sorted(left.flats, key=lambda flat: -flat.length_mm)
     assert [longer.length_mm, shorter.length_mm] == pytest.approx([45, 25], rel=0.2)
     assert (shorter.angle_deg - longer.angle_deg) % 360 == pytest.approx(120, abs=3)
-    assert np.argmin(left.outline_mm) == pytest.approx(longer.angle_deg, abs=3) or np.argmin(
-        left.outline_mm
-    ) == pytest.approx(shorter.angle_deg, abs=3)
+    assert min(abs(np.argmin(left.outline_mm) - flat.angle_deg) for flat in left.flats) <= 3
     assert right.flats == ()
+
+
+@pytest.mark.parametrize("axle_load", [48e3, 225e3])
+def test_a_wagons_flat_is_sized_without_knowing_its_load(axle_load):
+    wagon = load_vehicle("freight-wagon").changed(wheelset={"axle_load": axle_load})
+    wheels = {"1L": {"flats": [{"length_mm": 75}]}}
+    run = simulate(vehicle=wagon, duration_s=10, speed_kmh=70, wheels=wheels, channels=("1L_z", "1R_z"))
+    wheel = diagnose(run.recording, "freight-wagon").wheels[0]
+    assert [flat.length_mm for flat in wheel.flats] == pytest.approx([75], rel=0.2)
+    assert wheel.state == "action"
 
 
 def test_joints_corrugation_and_a_ringing_bearing_are_no_wheel_fault():

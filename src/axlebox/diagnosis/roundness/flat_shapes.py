@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from axlebox.vehicle.description import Wheelset
 LENGTHS = np.geomspace(0.009, 0.16, 73)
 
 _POINTS, _DIP_POINTS = 1024, 128
+_OTHER_LOADS = (0.4, 1.8)
+_SLOW_HZ = 20.0  # Where the track is still a spring and a damper.
 _PATCH = 0.016  # The contact patch evens out waves shorter than this [m].
 _RAIL_MASS = 45.0  # The part of the rail that moves with a blow [kg].
 _RAIL_RADIATION = 100e3  # Damping by the waves that leave along the rail [N·s/m].
@@ -28,29 +29,43 @@ def flat_outline(length: float, rounded: bool, radius: float, distance: Floats) 
 
 @dataclass(frozen=True, eq=False)
 class FlatShapes:
-    """The orders [µm] that flats at angle 0 would show at this speed, (2, n_lengths, n_orders), fresh ones first.
+    """The orders [µm] that flats at angle 0 would show on this track at this speed.
 
     A wheel cannot follow a long flat down: it leaves the rail. The shapes come from a small model of that.
     """
 
-    orders: Complexes
-    circumference: float
-    speed: float
+    seat: Seat
+    wheelset: Wheelset
+    radius: float
+    rotation_hz: float
+    n_orders: int
 
-    @classmethod
-    def on(cls, seat: Seat, wheelset: Wheelset, radius: float, rotation_hz: float, n_orders: int) -> Self:
-        load, circumference = wheelset.axle_load / 2, 2 * np.pi * radius
-        dips = _centre_dips(radius).copy()
-        track = 1 / rail_receptance(20.0, seat)
-        damping = track.imag / (2 * np.pi * 20) + _RAIL_RADIATION
-        contact = contact_stiffness(load, radius)
-        step_s = 1 / (rotation_hz * _POINTS)
-        _felt_dips(dips, step_s, load, contact, wheelset.mass / 2, track.real, damping)
-        numbers = np.arange(1, n_orders + 1)
-        patch = 1 / (1 + (numbers / circumference * _PATCH) ** 2)
-        orders = (dips.T.astype(np.float32) @ _transform(n_orders).view(np.float32)).view(np.complex64)
-        orders *= patch.astype(np.float32)
-        return cls(orders.reshape(2, len(LENGTHS), n_orders), circumference, rotation_hz * circumference)
+    @property
+    def circumference(self) -> float:
+        return 2 * np.pi * self.radius
+
+    @functools.cached_property
+    def orders(self) -> Complexes:
+        """At the vehicle's stated load: (2, n_lengths, n_orders), fresh flats before rounded ones."""
+        return self._under(self.wheelset.axle_load / 2)
+
+    @functools.cached_property
+    def at_any_load(self) -> Complexes:
+        """`orders`, then the same empty and full: (6, n_lengths, n_orders). A light wheel leaves the rail sooner."""
+        others = (self._under(share * self.wheelset.axle_load / 2) for share in _OTHER_LOADS)
+        return np.concatenate([self.orders, *others])
+
+    def _under(self, load: float) -> Complexes:
+        dips = _centre_dips(self.radius).copy()
+        track = 1 / rail_receptance(_SLOW_HZ, self.seat)
+        damping = track.imag / (2 * np.pi * _SLOW_HZ) + _RAIL_RADIATION
+        step_s, contact = 1 / (self.rotation_hz * _POINTS), contact_stiffness(load, self.radius)
+        _felt_dips(dips, step_s, load, contact, self.wheelset.mass / 2, track.real, damping)
+        orders = (dips.T.astype(np.float32) @ _transform(self.n_orders).view(np.float32)).view(np.complex64)
+        orders *= 1 / (
+            1 + (np.arange(1, self.n_orders + 1, dtype=np.float32) / self.circumference * _PATCH) ** 2
+        )
+        return orders.reshape(2, len(LENGTHS), self.n_orders)
 
 
 @functools.lru_cache(maxsize=32)

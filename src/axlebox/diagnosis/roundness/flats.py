@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from axlebox.arrays import Complexes, Floats
+from axlebox.arrays import Complexes, Floats, Ints
 from axlebox.diagnosis.roundness.flat_shapes import LENGTHS, FlatShapes
 from axlebox.dsp.orders import phasors, wrapped
 from axlebox.dsp.smoothing import moving_mean
@@ -15,6 +15,7 @@ _SHORTEST = 0.013  # Below this a dip is no deeper than ordinary roughness.
 _POINTS = 1024
 _FOUND = 17.0  # Chance passes this score about once in 50,000 wheels.
 _MOST_FLATS = 8
+_COARSE = 3
 _SAME_PLACE_TURNS = 0.025
 _ECHO = 0.3  # What is left of a fitted flat can pass for another of this share of its length.
 _SHORTEST_LATER = 0.016
@@ -50,7 +51,8 @@ def find_flats(shapes: FlatShapes, orders: Complexes, noise: Floats) -> tuple[li
         rest = rest - flat.felt * known
         # The landing rings on for some milliseconds, and no model gets all of that right.
         behind = wrapped(np.arange(_POINTS) / _POINTS - flat.turns) * shapes.circumference
-        searched &= (behind < -flat.length - 0.02) | (behind > flat.length + 0.02 + 0.004 * shapes.speed)
+        ringing = 0.004 * shapes.rotation_hz * shapes.circumference
+        searched &= (behind < -flat.length - 0.02) | (behind > flat.length + 0.02 + ringing)
     # Each flat was first fitted with the later ones still in the way.
     for index, flat in enumerate(found if len(found) > 1 else []):
         found[index] = _fit(shapes, rest + flat.felt * known, noise, round(flat.turns * _POINTS))
@@ -72,21 +74,36 @@ def _scores(shapes: FlatShapes, orders: Complexes, level: Floats) -> Floats:
 
 
 def _fit(shapes: FlatShapes, orders: Complexes, noise: Floats, near: int) -> FoundFlat:
-    turns = (near + np.arange(-24, 12, 0.5)) / _POINTS
+    """Search length and place coarsely for each shape and load, then finely about the best of each."""
     known, level = np.isfinite(noise), _local_level(orders, noise)
-    shifts = phasors(-np.outer(turns, np.arange(1, len(orders) + 1)))
-    seen = (orders * shifts.conj())[:, known]
+    numbers = np.arange(1, len(orders) + 1)
+    turns = (near + np.arange(-24, 12, 0.5)) / _POINTS
+    seen = (orders * phasors(np.outer(turns, numbers)))[:, known]
     # Long waves carry a flat's volume, and the response is surest there; its faint short waves must not rule.
-    scale = (noise + 0.3 * level + 0.03 * level[known][len(seen[0]) // 4])[known].astype(np.float32)
-    filters = shapes.orders[:, :, None, known]
-    cost = np.log1p(power(seen - filters) / scale) @ (1 / (np.flatnonzero(known) + 20)).astype(np.float32)
-    rounded, length, place = np.unravel_index(cost.argmin(), cost.shape)
-    felt = shapes.orders[rounded, length] * shifts[place]
-    # A fresh flat feels much like a rounded one a fifth longer, so the length leans on both shapes.
-    by_length = cost.min(axis=2)
-    odds = np.exp((cost.min() - by_length.min(axis=1)) / (_TOLERANCE * cost.min()))
-    likeliest = np.exp(np.average(np.log(LENGTHS[by_length.argmin(axis=1)]), weights=odds))
-    return FoundFlat(float(likeliest), float(turns[place] % 1), bool(rounded), felt)
+    scale = (noise + 0.3 * level + 0.03 * level[known][known.sum() // 4])[known].astype(np.float32)
+    weight = (1 / (numbers[known] + 19)).astype(np.float32)
+
+    def best(felt: Complexes, lengths: Ints, places: Ints) -> tuple[float, int, int]:
+        cost = np.log1p(power(seen[places] - felt[lengths, None]) / scale) @ weight
+        length, place = np.unravel_index(cost.argmin(), cost.shape)
+        return cost.min(), lengths[length], places[place]
+
+    all_lengths, all_places, fits = np.arange(len(LENGTHS)), np.arange(len(turns)), []
+    for felt in shapes.at_any_load[..., known]:
+        _, length, place = best(felt, all_lengths[::_COARSE], all_places[::_COARSE])
+        fits.append(best(felt, _around(length, all_lengths), _around(place, all_places)))
+    costs, lengths, places = map(np.array, zip(*fits, strict=True))
+    # A fresh flat feels much like a rounded one a fifth longer, so the length leans on every fit that is good.
+    odds = np.exp((costs.min() - costs) / (_TOLERANCE * costs.min()))
+    likeliest = np.exp(np.average(np.log(LENGTHS[lengths]), weights=odds))
+    shape = int(costs.argmin())
+    turn = turns[places[shape]]
+    felt = shapes.at_any_load[shape, lengths[shape]] * phasors(-turn * numbers)
+    return FoundFlat(float(likeliest), float(turn % 1), bool(shape % 2), felt)
+
+
+def _around(index: int, indices: Ints) -> Ints:
+    return indices[abs(indices - index) <= _COARSE]
 
 
 def _local_level(orders: Complexes, noise: Floats) -> Floats:

@@ -45,7 +45,7 @@ def read_wheels(
     noise, doubt = inversion.uncertainty(average)
 
     rates = inversion.frequency_hz[usable, 0].astype(float)
-    shapes = FlatShapes.on(
+    shapes = FlatShapes(
         inversion.response.seat, vehicle.wheelset, radius, float(np.median(rates)), grid.highest_order
     )
     flats, smallest_flats = zip(*map(partial(find_flats, shapes), average.mean, average.noise), strict=True)
