@@ -80,7 +80,7 @@ def simulate_vehicle(
         typer.Option(help="Start from a TOML scenario or a truth file.", metavar="FILE", dir_okay=False),
     ] = None,
     vehicle: Annotated[Path | None, option("Vehicle", "Your own of the same kind, as TOML.", "FILE")] = None,
-    diameter_mm: Annotated[float | None, option("Vehicle", "Wheel diameter, if not the vehicle's.")] = None,
+    diameter_mm: Annotated[float | None, option("Vehicle", "Nominal wheel diameter, if another.")] = None,
 ) -> None:
     """Simulate a vehicle with wheel faults on flexible track."""
     from axlebox import io, simulate

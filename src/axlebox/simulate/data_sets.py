@@ -72,9 +72,8 @@ def write_data_set(
 
     Examples
     --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_data_set(draw_cases("metro", "roundness", 3, duration_s=0.2), folder).name
+    >>> cases = draw_cases("metro", "roundness", 3, duration_s=0.2)
+    >>> write_data_set(cases, getfixture("tmp_path")).name
     'manifest.csv'
     """
     folder = Path(folder)

@@ -24,12 +24,11 @@ def truth_path(recording: str | Path) -> Path:
 def write_run(run: Run, path: str | Path) -> None:
     """Write the recording to `path` (CSV or Parquet), and the truth to `truth_path(path)`.
 
-    >>> import tempfile
     >>> from axlebox.simulate import simulate
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_run(simulate(duration_s=1, seed=4), Path(folder, "run.csv"))
-    ...     read_scenario_fields(Path(folder, "run.truth.json"))["seed"]
-    4
+    >>> folder = getfixture("tmp_path")
+    >>> write_run(simulate(duration_s=1), folder / "run.csv")
+    >>> sorted(path.name for path in folder.iterdir())
+    ['run.csv', 'run.truth.json']
     """
     io.write_recording(run.recording, path)
     io.write_text(truth_path(path), json.dumps(run.truth.summary()))
@@ -38,13 +37,28 @@ def write_run(run: Run, path: str | Path) -> None:
 def read_outline_mm(path: str | Path, *, diameter_mm: float = 840) -> tuple[float, ...]:
     """A roundness gauge's trace at even steps round the wheel, for `Wheel.measured_mm`.
 
-    `diameter_mm` is the gauged wheel's, roughly: it tells a trace that stopped short from a small wheel.
+    Parameters
+    ----------
+    path : any file that `io.read_roundness_trace` reads
+    diameter_mm : float
+        The gauged wheel's, roughly: it tells a trace that stopped short from a small wheel.
+
+    Returns
+    -------
+    tuple of float
+        Radius deviations [mm].
     """
     return tuple((1e3 * io.read_roundness_trace(path, diameter_mm=diameter_mm).evenly()).tolist())
 
 
 def read_scenario_fields(path: str | Path) -> dict[str, Any]:
-    """The fields of a `Scenario` from a TOML file, or from a truth file."""
+    """The fields of a `Scenario` from a TOML file, or from a truth file, to pass to `simulate`.
+
+    >>> path = getfixture("tmp_path") / "line.toml"
+    >>> _ = path.write_text("track = { fra_class = 4 }", encoding="utf-8")
+    >>> read_scenario_fields(path)
+    {'track': {'fra_class': 4}}
+    """
     text = io.read_text(path, limit_bytes=_LARGEST_SCENARIO)
     is_truth = Path(path).suffix.lower() == ".json"
     try:

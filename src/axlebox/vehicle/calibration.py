@@ -8,7 +8,20 @@ from axlebox.vehicle.table import Table
 
 
 class Calibration(Table):
-    """`correction_db` is added to the level of any order that passes at `frequency_hz`. Outside them it is zero."""
+    """What to add to an order's level, by the frequency at which the order passes.
+
+    Parameters
+    ----------
+    frequency_hz, correction_db : tuples of one length
+        A curve, with rising frequencies. Outside them the correction is zero.
+    source : str
+        What it was measured on.
+
+    Examples
+    --------
+    >>> Calibration(frequency_hz=[40, 80], correction_db=[1.5, -2], source="wheel 1L").correction_db
+    (1.5, -2.0)
+    """
 
     frequency_hz: tuple[PositiveFloat, ...]
     correction_db: tuple[float, ...]
