@@ -100,11 +100,12 @@ def test_flats_are_counted_placed_and_sized():
 
 @pytest.mark.parametrize("axle_load", [48e3, 225e3])
 def test_a_wagons_flat_is_sized_without_knowing_its_load(axle_load):
+    """A fresh flat can pass for a rounded one a fifth longer. Taking the load as stated reads a third short."""
     wagon = load_vehicle("freight-wagon").changed(wheelset={"axle_load": axle_load})
     wheels = {"1L": {"flats": [{"length_mm": 75}]}}
     run = simulate(vehicle=wagon, duration_s=10, speed_kmh=70, wheels=wheels, channels=("1L_z", "1R_z"))
     wheel = diagnose(run.recording, "freight-wagon").wheels[0]
-    assert [flat.length_mm for flat in wheel.flats] == pytest.approx([75], rel=0.2)
+    assert [flat.length_mm for flat in wheel.flats] == pytest.approx([75], rel=0.25)
     assert wheel.state == "action"
 
 

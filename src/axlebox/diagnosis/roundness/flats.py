@@ -86,7 +86,7 @@ def _fit(shapes: FlatShapes, orders: Complexes, noise: Floats, near: int) -> Fou
     def best(felt: Complexes, lengths: Ints, places: Ints) -> tuple[float, int, int]:
         cost = np.log1p(power(seen[places] - felt[lengths, None]) / scale) @ weight
         length, place = np.unravel_index(cost.argmin(), cost.shape)
-        return cost.min(), lengths[length], places[place]
+        return float(cost.min()), int(lengths[length]), int(places[place])
 
     all_lengths, all_places, fits = np.arange(len(LENGTHS)), np.arange(len(turns)), []
     for felt in shapes.at_any_load[..., known]:
