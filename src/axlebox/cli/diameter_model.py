@@ -62,7 +62,7 @@ def rebuild(
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; all unless told.")] = None,
 ) -> None:
-    """Simulate a wagon and train a model from nothing. The defaults make the shipped one."""
+    """Simulate a wagon and train a model from nothing. The shipped one was made with the defaults."""
     import platformdirs
 
     from axlebox import io

@@ -42,22 +42,24 @@ def manifest_options(
     return Manifest(manifest, label, group)
 
 
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Method")
+
+
 def method_options(usual_preset: str) -> Callable[..., MethodChoice]:
     def options(
         method: Annotated[
-            str, typer.Option(help="sae-mkl, kpca-dbn, or another from `axlebox methods`.")
+            str, _option("--method", "NAME", "sae-mkl, kpca-dbn, or another from `axlebox methods`.")
         ] = "sae-mkl",
         preset: Annotated[
-            str, typer.Option(help="default, or paper for the published settings.")
+            str, _option("--preset", "NAME", "default, or paper for the published settings.")
         ] = usual_preset,
         window_s: Annotated[
-            float | None, typer.Option(help="Length of a window, if not the method's own.")
+            float | None, _option("--window-s", "S", "Length of a window, if not the method's own.")
         ] = None,
         assignments: Annotated[
             list[str] | None,
-            typer.Option(
-                "--set", help="Change a setting; `axlebox methods NAME` lists them.", metavar="NAME=VALUE"
-            ),
+            _option("--set", "NAME=VALUE", "Change a setting; `axlebox methods NAME` lists them."),
         ] = None,
     ) -> MethodChoice:
         settings: dict[str, Any] = {} if window_s is None else {"window_s": window_s}

@@ -27,7 +27,17 @@ class Gauged(NamedTuple):
 
 
 def read_gauged(path: str | Path) -> list[Gauged]:
-    """Read a table of `file`, `axle`, `diameter_difference_mm` and, if one was run twice, `wheelset`."""
+    """Read a table of `file`, `axle`, `diameter_difference_mm` and, if one was run twice, `wheelset`.
+
+    Files count from the table's folder.
+
+    Examples
+    --------
+    >>> table = getfixture("tmp_path") / "gauged.csv"
+    >>> io.write_text(table, "file,axle,diameter_difference_mm\\nw17.csv,2,-1.4")
+    >>> [(row.source.name, row.axle, row.difference_mm) for row in read_gauged(table)]
+    [('w17.csv', 2, -1.4)]
+    """
     columns = ("file", "axle", "diameter_difference_mm")
     gauged = []
     for number, row in enumerate(io.read_table(path, expected=columns).iter_rows(named=True), start=1):

@@ -112,10 +112,6 @@ def _try_out(layout_model: LayoutModel, boxes: int) -> None:
     features = np.zeros((2, 2 * REACH + 1, mirrors.shape[1]), np.float32)
     signed, unsigned = frame_traits(layout_model.layers, features, mirrors, paired=True)[:, 0, 0]
     traits = Traits(signed, unsigned, np.ones(()))
-    answers = (
-        layout_model.half_width_mm(traits, 1.0),
-        layout_model.distance(traits),
-        unsigned @ layout_model.upright,
-    )
-    if not np.isfinite(answers).all():
+    interval, distance = layout_model.half_width_mm(traits, 1.0), layout_model.distance(traits)
+    if not np.isfinite([interval, distance, unsigned @ layout_model.upright]).all():
         raise ValueError

@@ -50,6 +50,13 @@ def summarise_block(
         The shipped one unless given.
     damage : optional
         What `io.find_damage` gave for this block, which saves finding it again.
+
+    Examples
+    --------
+    >>> from axlebox import Channel, load_vehicle
+    >>> vertical_only = Recording(np.ones((1, 20_000)), 2000.0, (Channel("1L_z"),))
+    >>> summarise_block(vertical_only, load_vehicle("freight-wagon"))[0].obstacle
+    'A diameter difference needs a lateral and a vertical sensor, and there is no channel 1L_y or 1R_y.'
     """
     axles = sorted({channel.axle for channel in recording.channels if channel.axle})
     model = model or load_difference_model()
@@ -72,7 +79,7 @@ def summarise_block(
 def summarise_run(
     pieces: Iterable[Recording], vehicle: Vehicle, model: DifferenceModel | None = None
 ) -> list[list[AxleSummary]]:
-    """The summaries of a whole run's blocks, from its consecutive pieces."""
+    """`summarise_block` of each block of a whole run, from consecutive pieces such as `io.read_pieces` gives."""
     return [summarise_block(block, vehicle, model) for block in blocks_of(pieces)]
 
 

@@ -33,9 +33,9 @@ class KpcaDbn(Descent, Method):
 
     def fit_parts(self, training: TrainingRows) -> tuple[list[Layer], learn.DeepBeliefNetwork]:
         """The layers up to the components, and the network with its loss curves."""
-        rows = (
-            training.rows if training.unlabelled is None else np.vstack([training.rows, training.unlabelled])
-        )
+        rows = training.rows
+        if training.unlabelled is not None:
+            rows = np.vstack([rows, training.unlabelled])
         scaling: list[Layer] = [Scale.standardising(rows)] if self.standardise else []
         rows = run_layers(scaling, rows)
         watched = self.watched(training)
