@@ -16,6 +16,7 @@ _POINTS = 1024
 _FOUND = 17.0  # Chance passes this score about once in 50,000 wheels.
 _MOST_FLATS = 8
 _COARSE = 3
+_OTHER_LOAD_COST = 1.15  # The stated load wins where another fits no better than this.
 _SAME_PLACE_TURNS = 0.025
 _ECHO = 0.3  # What is left of a fitted flat can pass for another of this share of its length.
 _SHORTEST_LATER = 0.016
@@ -93,6 +94,7 @@ def _fit(shapes: FlatShapes, orders: Complexes, noise: Floats, near: int) -> Fou
         _, length, place = best(felt, all_lengths[::_COARSE], all_places[::_COARSE])
         fits.append(best(felt, _around(length, all_lengths), _around(place, all_places)))
     costs, lengths, places = map(np.array, zip(*fits, strict=True))
+    costs[len(shapes.orders) :] *= _OTHER_LOAD_COST
     # A fresh flat feels much like a rounded one a fifth longer, so the length leans on every fit that is good.
     odds = np.exp((costs.min() - costs) / (_TOLERANCE * costs.min()))
     likeliest = np.exp(np.average(np.log(LENGTHS[lengths]), weights=odds))

@@ -19,6 +19,7 @@ _DOUBTS = {
     "rigid": ((0.03, 0.1, 0.14, 0.17, 0.4), 0.35),
     "bending": ((0.05, 0.25, 0.9, 1.1, 1.3), 0.22),
 }
+_SETTLED = 0.25  # In log power. A smaller change of response points to the same corrugation.
 _NUDGE = 1e-4
 _STEP_SHARES = np.array([1, 0.4, 0.1, 0])[:, None]
 
@@ -45,9 +46,13 @@ def fit_track(background: Background, model: TrackModel) -> Fit:
     misfit = Misfit(*background.evidence(), "rigid")
     starts = drawn[np.argsort(misfit(drawn_responses) + _prior_cost(drawn))[:_N_STARTS]]
     fit = _descend(misfit, model, starts)
+    earlier = np.array(np.inf)
     for _ in range(2):
         response = model.log_power(fit.unknowns[:1])
-        evidence = background.evidence((response + fit.misfit.correction(response))[:, 0])
+        corrected = (response + fit.misfit.correction(response))[:, 0]
+        if np.abs(corrected - earlier).max() < _SETTLED:
+            break
+        evidence, earlier = background.evidence(corrected), corrected
         misfit = min((Misfit(*evidence, doubt) for doubt in _DOUBTS), key=lambda misfit: misfit(response)[0])
         fit = _descend(misfit, model, fit.unknowns)
     return fit

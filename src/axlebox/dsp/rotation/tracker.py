@@ -16,6 +16,7 @@ from axlebox.dsp.rotation.result import FEWEST_ROWS, FEWEST_TURNS, Rotation
 POLISH = Search((0.99, 1.01), chirp=0.003, window_turns=16, first_repeat=2)
 
 _POINTS = 384
+_SETTLED_TURNS = 0.004
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +74,20 @@ class Tracker:
         pattern = Pattern(orders, seed_rows(orders))
         for searching in (True, True, False, False):
             errors = search_errors(pattern, drifting=drifting) if searching else pattern.small_errors()
-            if searching and pattern.rows.all() and np.abs(errors).max() < 0.004:
+            if searching and pattern.rows.all() and np.abs(errors).max() < _SETTLED_TURNS:
                 continue
             # A searched path is only as fine as its grid.
             sharpness = min(pattern.sharpness(), 1e6 if searching else 1e8)
+            earlier = angle
             angle = angle.corrected(np.arange(len(errors)) + 1.0, errors, np.full(len(errors), sharpness))
             grid = self.grid(angle)
-            orders = grid.by_turn()
-            pattern = Pattern(orders)
+            pattern = Pattern(grid.by_turn())
+            if not searching and np.abs(angle.turns - earlier.turns).max() < _SETTLED_TURNS:
+                break
         in_step = pattern.rows_in_step()
         if in_step.sum() < FEWEST_ROWS:
             return Rotation.nothing(angle)
-        line_snr = (pattern if in_step.all() else Pattern(orders, in_step)).line_snr
+        line_snr = (pattern if in_step.all() else Pattern(pattern.orders, in_step)).line_snr
         # Above half the sample rate lie only mirror images of the lines, and at any spacing.
         real = int(self.rate_hz / 2 / max(angle.rotation_hz.max(), 1)) + 1
         return Rotation(
