@@ -102,7 +102,7 @@ def _aligned_rows(n_rows: int, at_least: int) -> Floats:
     return memory[first : first + n_rows * row_bytes].view(float32).reshape(n_rows, -1)
 
 
-@kernel()
+@kernel(reorder=True)
 def _decompose(
     spectra: Floats,
     tolerance: float,
@@ -131,7 +131,8 @@ def _decompose(
                 modes[row, rank, j] = current[k, j]
 
 
-@kernel(reorder=True, no_cpython_wrapper=True)
+# Inlined, or a fresh and a cached build would order the sums differently.
+@kernel(inline="always")
 def _iterate(
     frequency: Floats,
     residual: Floats,
