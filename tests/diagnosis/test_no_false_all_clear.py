@@ -138,3 +138,10 @@ def test_with_no_speed_a_lock_that_fitted_noise_could_give_clears_no_wheel(n_lin
     rotation = Rotation(Angle(np.arange(101.0)), np.ones(99, bool), np.full((1, n_lines), 8 * np.e))
     measures, doubt = judge_lock(rotation, guided=False)
     assert (measures, not doubt) == (believed, clears)
+
+
+def test_a_run_of_about_the_fewest_turns_is_measured_or_refused_whatever_its_exact_length():
+    flat = {"1L": {"flats": [{"length_mm": 70}]}}
+    recording = simulate(duration_s=4, speed_kmh=60, wheels=flat, seed=3).recording
+    found = {states(diagnose(recording.cut(0, n_times)))[0] for n_times in range(4600, 6000, 50)}
+    assert found == {"action", "unassessed"}

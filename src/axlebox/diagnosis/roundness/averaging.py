@@ -43,8 +43,14 @@ def robust_average(rows: Complexes, trust: Bools, merit: Floats) -> Average:
     # The noise in the mean is the scatter's spectrum at the order itself, which its nearest lines stand in for.
     near = np.arange(1, min(_NEAR_LINES, len(trust) // 5) + 1)
     waves = phasors(np.outer([near, -near], np.arange(len(trust)) / len(trust)))
-    noise = power(waves @ (weight * (rows - mean[:, None]))).mean(axis=1)
+    noise = power(waves @ (weight * (rows - mean[:, None]))).mean(axis=1) * _caution(len(near))
     return Average(mean, np.where(trust.sum(axis=0) >= 10, noise + 1e-12, np.inf), weight)
+
+
+def _caution(n_near: int) -> float:
+    """Few lines may be low by chance. This factor makes a false order as rare in a short run as in a long one."""
+    share = n_near / _NEAR_LINES
+    return 2 * share * (1.5 ** (1 / share) - 1)
 
 
 def _nearby_mean(values: Floats) -> Floats:

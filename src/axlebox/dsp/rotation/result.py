@@ -9,7 +9,7 @@ from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.guess import Correction
 
 FEWEST_TURNS = 16
-FEWEST_ROWS = FEWEST_TURNS - 2
+FEWEST_ROWS = FEWEST_TURNS - 1
 """A row covers two turns. Fewer rows than this agree with their own mean, whatever they hold."""
 
 MANY_LINES = 12.0
