@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from axlebox.diagnosis.faults import POLYGON
-from axlebox.diagnosis.results import Z90, Opinion
+from axlebox.diagnosis.results import Z90, Opinion, Order
+from axlebox.fleet.prognosis import levels
 from axlebox.fleet.prognosis.combining import combine_runs
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import SCATTER_DB
 from axlebox.fleet.prognosis.robust import robust_slope
-from tests.fleet.builders import LIMITS, wheel
+from tests.fleet.builders import LIMITS, dead_wheel, wheel
 
 
 def combine(*runs, days_apart=1, limits=LIMITS):
@@ -132,3 +133,12 @@ def test_the_slope_agrees_with_scipy():
     each = sorted(np.median([(y[j] - y[i]) / (j - i) for j in range(8) if j != i]) for i in range(8))
     assert stats.siegelslopes(y, x).slope == pytest.approx(np.mean(each[3:5]))
     assert robust_slope(x, y[:, None])[0] == pytest.approx(each[3])
+
+
+def test_packed_orders_give_the_sizes_that_the_polygon_kind_does():
+    """Against the slow twin: orders that are seen, lost in noise, unknown, unlisted and beyond reach."""
+    unknown = wheel(30).model_copy(update={"orders": (*wheel(30).orders[:30], Order(order=31))})
+    wheels = [wheel(25, order=55), wheel().model_copy(update={"highest_order": 90}), unknown, dead_wheel()]
+    runs = [PackedRun.pack(one, dt.datetime(2026, 1, 1)) for one in wheels]
+    unpacked = [run.unpack() for run in runs]
+    np.testing.assert_array_equal(levels._order_sizes(runs, unpacked), levels._sizes(POLYGON, unpacked))

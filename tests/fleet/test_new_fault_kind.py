@@ -6,7 +6,6 @@ import pytest
 from axlebox.diagnosis import diagnose, judge_wheel
 from axlebox.diagnosis.faults import KINDS
 from axlebox.diagnosis.faults.kind import FaultKind, Size
-from axlebox.fleet.prognosis import levels
 from axlebox.vehicle import Limit
 from tests.fleet.builders import LIMITS, store, wheel
 from tests.fleet.imports import polygon_run
@@ -25,13 +24,8 @@ class HighSpotKind(FaultKind):
 
 @pytest.fixture
 def add_kind():
-    def add():
-        KINDS.append(HighSpotKind())
-        levels._sizes_of.cache_clear()
-
-    yield add
+    yield lambda: KINDS.append(HighSpotKind())
     KINDS.pop()
-    levels._sizes_of.cache_clear()
 
 
 def spotted(height_mm):

@@ -1,25 +1,23 @@
 """The sizes of every kind of fault on one decibel scale, so that one piece of statistics serves them all."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from axlebox.arrays import Bools, Floats
-from axlebox.diagnosis.faults import KINDS
+from axlebox.diagnosis.faults import KINDS, POLYGON
 from axlebox.diagnosis.faults.kind import FaultKind, Size
+from axlebox.diagnosis.results import UNLISTED_DB, WheelMeasurement
 from axlebox.diagnosis.verdict import WheelSizes
-from axlebox.fleet.prognosis.packed_run import PackedRun
+from axlebox.fleet.prognosis.packed_run import PackedRun, all_orders
 from axlebox.vehicle import Limits
 
 _SMALLEST_MM = 1e-4
 _NOTHING_SEEN_DB = -99.0
-_REMEMBERED_RUNS = 4096
-"""Each new run has its wheel's history read again. This holds that of some 32 wheels, in about 30 MB."""
 
 
 class Quantity(NamedTuple):
@@ -48,8 +46,11 @@ class Levels:
 
     @classmethod
     def of(cls, runs: Sequence[PackedRun]) -> "Levels":
-        by_kind = zip(*map(_sizes_of, runs), strict=True)
-        blocks = [_in_decibels(kind, _stacked(sizes)) for kind, sizes in zip(KINDS, by_kind, strict=True)]
+        wheels = [run.unpack_lazily() for run in runs]
+        blocks = [
+            _in_decibels(kind, _order_sizes(runs, wheels) if kind is POLYGON else _sizes(kind, wheels))
+            for kind in KINDS
+        ]
         edges = accumulate((block.shape[-1] for block in blocks), initial=0)
         columns = {kind: range(*edge) for kind, edge in zip(KINDS, pairwise(edges), strict=True)}
         level, uncertainty = np.concatenate(blocks, axis=-1)
@@ -99,20 +100,23 @@ def from_db(kind: FaultKind, level_db: Any) -> Any:
     return level_db if kind.unit == "dB" else 10 ** (level_db / 20)
 
 
-@functools.lru_cache(_REMEMBERED_RUNS)
-def _sizes_of(run: PackedRun) -> list[Floats]:
-    """Each kind's value, low and high, (sizes, 3), with NaN for None."""
-    wheel, unknown = run.unpack(), (None, None, None)
-    flattened = (chain.from_iterable([size or unknown for size in kind.sizes(wheel)]) for kind in KINDS)
-    return [np.array(list(values), float).reshape(-1, 3) for values in flattened]
+def _sizes(kind: FaultKind, wheels: Sequence[WheelMeasurement]) -> Floats:
+    """Value, low and high, (3, runs, sizes), with NaN for None. A run may have fewer sizes than another."""
+    by_place = zip_longest(*map(kind.sizes, wheels))
+    table = np.array([[size or (None, None, None) for size in sizes] for sizes in by_place], float)
+    return table.reshape(-1, len(wheels), 3).T
 
 
-def _stacked(sizes: Sequence[Floats]) -> Floats:
-    """Value, low and high, (3, runs, sizes). A run may have fewer sizes than another."""
-    stacked = np.full((len(sizes), max(map(len, sizes)), 3), np.nan)
-    for row, own in zip(stacked, sizes, strict=True):
-        row[: len(own)] = own
-    return stacked.transpose(2, 0, 1)
+def _order_sizes(runs: Sequence[PackedRun], wheels: Sequence[WheelMeasurement]) -> Floats:
+    """`_sizes` of polygons, straight from the packed orders: a history holds tens of thousands of them."""
+    run, orders = all_orders(runs)
+    highest = np.array([wheel.highest_order for wheel in wheels])
+    is_small = np.arange(max(highest.max(), orders["order"].max(initial=0))) < highest[:, None]
+    sizes = np.where(is_small, np.array(Size.below(UNLISTED_DB), float)[:, None, None], np.nan)
+    level, spread = orders["level_db"].astype(float), orders["uncertainty_db"]
+    low = np.where(orders["significant"], level - spread, np.nan)
+    sizes[:, run, orders["order"] - 1] = level, low, level + spread
+    return sizes
 
 
 def _in_decibels(kind: FaultKind, sizes: Floats) -> Floats:

@@ -4,13 +4,13 @@ import datetime as dt
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from axlebox.arrays import Floats
+from axlebox.arrays import Floats, Ints
 from axlebox.diagnosis.results import Opinion, Wheel, WheelMeasurement
 from axlebox.diagnosis.verdict import judge_wheel
 from axlebox.vehicle import Limits
@@ -30,18 +30,16 @@ _ORDER = np.dtype(
 
 @dataclass(frozen=True)
 class PackedRun:
-    """Two are equal if they hold the same measurement, whenever it was made.
-
-    `details` is JSON: the measurement less its `orders` and `outline`, any classifier's opinion, and
+    """`details` is JSON: the measurement less its `orders` and `outline`, any classifier's opinion, and
     `added_on` if the run was dated in the future.
     """
 
     details: str
     orders: bytes
     outline: bytes
-    at: dt.datetime = field(compare=False)
-    odometer_km: float | None = field(default=None, compare=False)
-    duration_s: float = field(default=0.0, compare=False)
+    at: dt.datetime
+    odometer_km: float | None = None
+    duration_s: float = 0.0
 
     @classmethod
     def pack(
@@ -72,6 +70,10 @@ class PackedRun:
         arrays = {"orders": orders, "outline_mm": np.frombuffer(self.outline, _OUTLINE).tolist()}
         return WheelMeasurement.model_validate(self._fields | arrays)
 
+    def unpack_lazily(self) -> WheelMeasurement:
+        """As `unpack`, but many times faster for a reader that needs neither the orders nor the outline."""
+        return cast(WheelMeasurement, _LazyMeasurement(self))
+
     def judge(self, limits: Limits) -> Wheel:
         return judge_wheel(self.unpack(), limits, self.opinion)
 
@@ -96,6 +98,23 @@ class PackedRun:
     @cached_property
     def _fields(self) -> dict[str, Any]:
         return json.loads(self.details)
+
+
+class _LazyMeasurement:
+    def __init__(self, run: PackedRun) -> None:
+        vars(self).update(vars(WheelMeasurement.model_validate_json(run.details)), _run=run)
+        del self.orders, self.outline_mm
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._run.unpack(), name)
+
+
+def all_orders(runs: Sequence[PackedRun]) -> tuple[Ints, np.ndarray]:
+    """All the runs' orders as one array with the fields of `Order`, and before it the run that each is from."""
+    counts = [len(run.orders) // _ORDER.itemsize for run in runs]
+    return np.repeat(np.arange(len(runs)), counts), np.frombuffer(
+        b"".join(run.orders for run in runs), _ORDER
+    )
 
 
 def days_before_last(runs: Sequence[PackedRun]) -> Floats:
