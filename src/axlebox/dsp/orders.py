@@ -33,9 +33,12 @@ class AngleGrid:
         """Grid `signals` (n_signals, n_times), given the rising angle `turns` (n_times,) of each sample."""
         n_turns = max(int(turns[-1]), 0)
         grid = np.zeros((len(signals), n_turns * n_points), np.float32)
-        position = np.ascontiguousarray(turns, np.float64)
-        for signal, row in zip(signals, grid, strict=True):
-            _spread(np.ascontiguousarray(signal, np.float32), position, float(n_points), row)
+        _spread(
+            np.ascontiguousarray(signals, np.float32),
+            np.ascontiguousarray(turns, float),
+            float(n_points),
+            grid,
+        )
         return cls(grid.reshape(len(signals), n_turns, n_points))
 
     @property
@@ -134,18 +137,21 @@ def order_spectrum(x: ArrayLike, turns: ArrayLike, *, window_turns: int = 16) ->
 
 
 @kernel(reorder=True)
-def _spread(signal: Floats, turns: Floats, n_points: float, grid: Floats) -> None:
-    for i in range(1, len(signal) - 1):
+def _spread(signals: Floats, turns: Floats, n_points: float, grid: Floats) -> None:
+    for i in range(1, len(turns) - 1):
         position = turns[i] * n_points
-        if position < 1.0 or position >= len(grid) - 2:
+        if position < 1.0 or position >= grid.shape[1] - 2:
             continue
         cell = np.uint64(position)
         after = np.float32(position - cell)
         before = np.float32(1.0) - after
-        share = signal[i] * np.float32((turns[i + 1] - turns[i - 1]) * (n_points / 12.0))
+        width = np.float32((turns[i + 1] - turns[i - 1]) * (n_points / 12.0))
         first, last = before * before * before, after * after * after
         second = np.float32(4.0) + np.float32(3.0) * last - np.float32(6.0) * after * after
-        grid[cell - np.uint64(1)] += share * first
-        grid[cell] += share * second
-        grid[cell + np.uint64(1)] += share * (np.float32(6.0) - first - second - last)
-        grid[cell + np.uint64(2)] += share * last
+        third = np.float32(6.0) - first - second - last
+        for row in range(len(signals)):
+            share = signals[row, i] * width
+            grid[row, cell - np.uint64(1)] += share * first
+            grid[row, cell] += share * second
+            grid[row, cell + np.uint64(1)] += share * third
+            grid[row, cell + np.uint64(2)] += share * last

@@ -12,9 +12,10 @@ from axlebox.mechanics.axle_response import Seat, contact_stiffness, rail_recept
 from axlebox.vehicle.description import Wheelset
 
 LENGTHS = np.geomspace(0.009, 0.16, 73)
+COARSE = 3
 
 _POINTS, _DIP_POINTS = 1024, 128
-_OTHER_LOADS = (0.4, 1.8)
+_LOADS = (1.0, 0.4, 1.8)
 _SLOW_HZ = 20.0  # Where the track is still a spring and a damper.
 _PATCH = 0.016  # The contact patch evens out waves shorter than this [m].
 _RAIL_MASS = 45.0  # The part of the rail that moves with a blow [kg].
@@ -46,17 +47,16 @@ class FlatShapes:
 
     @functools.cached_property
     def orders(self) -> Complexes:
-        """At the vehicle's stated load: (2, n_lengths, n_orders), fresh flats before rounded ones."""
-        return self._under(self.wheelset.axle_load / 2)
+        """To search with: every `COARSE`th length at the stated load, (2, n_lengths, n_orders), fresh flats first."""
+        return self._under(self.wheelset.axle_load / 2, COARSE)
 
     @functools.cached_property
     def at_any_load(self) -> Complexes:
-        """`orders`, then the same empty and full: (6, n_lengths, n_orders). A light wheel leaves the rail sooner."""
-        others = (self._under(share * self.wheelset.axle_load / 2) for share in _OTHER_LOADS)
-        return np.concatenate([self.orders, *others])
+        """To fit with: at the stated load, empty and full, (6, n_lengths, n_orders). A light wheel lifts sooner."""
+        return np.concatenate([self._under(share * self.wheelset.axle_load / 2, 1) for share in _LOADS])
 
-    def _under(self, load: float) -> Complexes:
-        dips = _centre_dips(self.radius).copy()
+    def _under(self, load: float, step: int) -> Complexes:
+        dips = _centre_dips(self.radius)[..., ::step].copy().reshape(2 * _DIP_POINTS, -1)
         track = 1 / rail_receptance(_SLOW_HZ, self.seat)
         damping = track.imag / (2 * np.pi * _SLOW_HZ) + _RAIL_RADIATION
         step_s, contact = 1 / (self.rotation_hz * _POINTS), contact_stiffness(load, self.radius)
@@ -65,7 +65,7 @@ class FlatShapes:
         orders *= 1 / (
             1 + (np.arange(1, self.n_orders + 1, dtype=np.float32) / self.circumference * _PATCH) ** 2
         )
-        return orders.reshape(2, len(LENGTHS), self.n_orders)
+        return orders.reshape(2, -1, self.n_orders)
 
 
 @functools.lru_cache(maxsize=32)
@@ -80,7 +80,7 @@ def _centre_dips(radius: float) -> Floats:
         for length in LENGTHS
     ]
     # As much again follows each dip, for the landing.
-    return np.pad(np.column_stack(dips), ((0, _DIP_POINTS), (0, 0)))
+    return np.pad(np.column_stack(dips), ((0, _DIP_POINTS), (0, 0))).reshape(-1, 2, len(LENGTHS))
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from axlebox.arrays import Complexes, Floats, Ints
-from axlebox.diagnosis.roundness.flat_shapes import LENGTHS, FlatShapes
+from axlebox.diagnosis.roundness.flat_shapes import COARSE, LENGTHS, FlatShapes
 from axlebox.dsp.orders import phasors, wrapped
 from axlebox.dsp.smoothing import moving_mean
 from axlebox.dsp.spectra import power
@@ -15,7 +15,6 @@ _SHORTEST = 0.013  # Below this a dip is no deeper than ordinary roughness.
 _POINTS = 1024
 _FOUND = 17.0  # Chance passes this score about once in 50,000 wheels.
 _MOST_FLATS = 8
-_COARSE = 3
 _OTHER_LOAD_COST = 1.15  # The stated load wins where another fits no better than this.
 _SAME_PLACE_TURNS = 0.025
 _ECHO = 0.3  # What is left of a fitted flat can pass for another of this share of its length.
@@ -59,14 +58,14 @@ def find_flats(shapes: FlatShapes, orders: Complexes, noise: Floats) -> tuple[li
         found[index] = _fit(shapes, rest + flat.felt * known, noise, round(flat.turns * _POINTS))
         rest = rest + (flat.felt - found[index].felt) * known
     expected = np.minimum(power(shapes.orders) / level, 2).sum(axis=-1).min(axis=0)
-    shown = LENGTHS[expected > 1.3 * _FOUND]
+    shown = LENGTHS[::COARSE][expected > 1.3 * _FOUND]
     return found, max(float(shown[0]), _SHORTEST) if len(shown) else None
 
 
 def _scores(shapes: FlatShapes, orders: Complexes, level: Floats) -> Floats:
     """At each angle, the best matched filter's power over chance. No single order can make it large."""
     white = orders / np.sqrt(np.maximum(level, power(orders) / 2.5))
-    filters = shapes.orders[:, 6::6].reshape(-1, len(orders)) * level**-0.5
+    filters = shapes.orders[:, 2::2].reshape(-1, len(orders)) * level**-0.5
     sizes = np.abs(filters)
     filters *= 1 / np.maximum(sizes, sizes.max(axis=1, keepdims=True) / 3 + 1e-20)
     # Only the size counts, so it does no harm that the transform takes order 1 for order 0.
@@ -91,7 +90,7 @@ def _fit(shapes: FlatShapes, orders: Complexes, noise: Floats, near: int) -> Fou
 
     all_lengths, all_places, fits = np.arange(len(LENGTHS)), np.arange(len(turns)), []
     for felt in shapes.at_any_load[..., known]:
-        _, length, place = best(felt, all_lengths[::_COARSE], all_places[::_COARSE])
+        _, length, place = best(felt, all_lengths[::COARSE], all_places[::COARSE])
         fits.append(best(felt, _around(length, all_lengths), _around(place, all_places)))
     costs, lengths, places = map(np.array, zip(*fits, strict=True))
     costs[len(shapes.orders) :] *= _OTHER_LOAD_COST
@@ -105,7 +104,7 @@ def _fit(shapes: FlatShapes, orders: Complexes, noise: Floats, near: int) -> Fou
 
 
 def _around(index: int, indices: Ints) -> Ints:
-    return indices[abs(indices - index) <= _COARSE]
+    return indices[abs(indices - index) <= COARSE]
 
 
 def _local_level(orders: Complexes, noise: Floats) -> Floats:

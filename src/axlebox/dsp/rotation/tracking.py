@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,30 +69,39 @@ def track_rotation(
             "Rotation tracking needs (n_signals, n_times) samples: a second or more, without NaN."
         )
     knots = np.minimum(Angle.knots(duration_s) * rate_hz, samples.shape[1] - 1).astype(int)
-    guess = Guess(
-        np.broadcast_to(np.nan if guess_hz is None else guess_hz, samples.shape[1])[knots].astype(float)
+    guessed_hz = np.broadcast_to(np.nan if guess_hz is None else guess_hz, samples.shape[1])
+    guess = Guess(guessed_hz[knots].astype(float))
+    counted_turns = (
+        np.full(len(knots), np.nan) if tacho_turns is None else np.asarray(tacho_turns, float)[knots]
     )
+    tacho = Guess(np.abs(np.gradient(counted_turns, STEP_S)))
     tracker = Tracker(*whiten(samples, rate_hz), (2, 3) if guess.is_useful else (2, 3, 5, 7, 11))
-    bounds_hz = np.where(
-        guess.known, np.outer(_FAR_FROM_GUESS, guess.rotation_hz), np.array(_UNGUIDED_HZ)[:, None]
-    )
-    fewest, most = bounds_hz.mean(axis=1) * duration_s
-    has_tacho = tacho_turns is not None and np.isfinite(tacho_turns).mean() > 0.5
-
-    def rough_angles() -> Iterator[Angle]:
-        if tacho_turns is not None:
-            yield from _from_tacho(tracker, np.asarray(tacho_turns, float)[knots])
-        if guess.is_useful:
-            yield from _from_guess(tracker, guess, correction)
-        yield from _from_signal(tracker, bounds_hz)
 
     best = Rotation.nothing(Angle.from_rate(np.nan_to_num(guess.rotation_hz)))
-    for angle in rough_angles():
-        if angle.turns[-1] >= FEWEST_TURNS:
-            best = max(best, tracker.lock(angle, (fewest, most)), key=lambda rotation: rotation.evidence)
-        if best.is_whole and best.evidence > (MANY_LINES if guess.is_useful or has_tacho else BEYOND_DOUBT):
+    for rotation in _attempts(tracker, guess, tacho, correction):
+        best = max(best, rotation, key=lambda rotation: rotation.evidence)
+        if best.is_whole and best.evidence > (
+            MANY_LINES if guess.is_useful or tacho.is_useful else BEYOND_DOUBT
+        ):
             return replace(best, correction=guess.correction_to(best.angle) if guess.is_useful else None)
     return _nearest_to_guess(best, guess, tracker) if guess.is_useful else best
+
+
+def _attempts(
+    tracker: Tracker, guess: Guess, tacho: Guess, correction: Correction | None
+) -> Iterator[Rotation]:
+    """Ever wider and slower searches."""
+    if correction and guess.is_useful:
+        # An earlier lock has shown that the corrected guess is the wheel's own rate, and no multiple of it.
+        yield replace(tracker, factors=()).align(tracker.follow(guess.angles([correction])[0], _GOOD_GUESS))
+    near_guess = np.outer(_FAR_FROM_GUESS, guess.rotation_hz)
+    bounds_hz = np.where(guess.known, near_guess, np.array(_UNGUIDED_HZ)[:, None])
+    fewest, most = bounds_hz.mean(axis=1) * tracker.white.shape[1] / tracker.rate_hz
+    for angle in chain(
+        _from_tacho(tracker, tacho), _from_guess(tracker, guess), _from_signal(tracker, bounds_hz)
+    ):
+        if angle.turns[-1] >= FEWEST_TURNS:
+            yield tracker.lock(angle, (fewest, most))
 
 
 def _nearest_to_guess(rotation: Rotation, guess: Guess, tracker: Tracker) -> Rotation:
@@ -107,18 +117,16 @@ def _nearest_to_guess(rotation: Rotation, guess: Guess, tracker: Tracker) -> Rot
     return tracker.align(Angle(rotation.angle.turns * order / likeliest))
 
 
-def _from_tacho(tracker: Tracker, turns: Floats) -> Iterator[Angle]:
-    counted = Guess(np.abs(np.gradient(turns, STEP_S)))
-    if counted.is_useful:
-        yield tracker.follow(counted.angles([Correction()])[0], _GOOD_GUESS)
+def _from_tacho(tracker: Tracker, tacho: Guess) -> Iterator[Angle]:
+    if tacho.is_useful:
+        yield tracker.follow(tacho.angles([Correction()])[0], _GOOD_GUESS)
 
 
-def _from_guess(tracker: Tracker, guess: Guess, correction: Correction | None) -> Iterator[Angle]:
-    if correction:
-        yield tracker.follow(guess.angles([correction])[0], _GOOD_GUESS)
-    delayed = guess.angles(
-        [Correction(delay_s=delay) for delay in _DELAYS_S[: 1 if guess.is_steady else None]]
-    )
+def _from_guess(tracker: Tracker, guess: Guess) -> Iterator[Angle]:
+    if not guess.is_useful:
+        return
+    delays_s = _DELAYS_S[:1] if guess.is_steady else _DELAYS_S
+    delayed = guess.angles([Correction(delay_s=delay_s) for delay_s in delays_s])
     paths = {
         angle: follow_comb(tracker.grid(angle), _NEAR_GUESS)
         for angle in delayed
