@@ -31,8 +31,9 @@ def notice(text: str) -> None:
 
 def survive_narrow_encodings() -> None:
     """Files and pipes get UTF-8. A terminal that lacks a character, such as µ, gets a stand-in."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
 
 
 def print_json(*results: "BaseModel") -> None:
