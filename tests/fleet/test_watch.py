@@ -1,5 +1,6 @@
 """Live data, from simulated recordings."""
 
+import datetime as dt
 import io as streams
 import json
 import os
@@ -180,6 +181,24 @@ def test_the_command_tells_at_once_and_survives_a_real_kill(cli, stream, undistu
     told += cli("watch", "-", "--state", "state").json
     once = {change["sequence"]: (change["wheel"], change["state"]) for change in told}
     assert list(once.values()) == [(change.wheel, change.state) for change in undisturbed]
+
+
+def test_a_turning_ends_the_old_tread_s_say_even_in_a_file_that_comes_late(runs, fleet, tmp_path):
+    def drop(run, day):
+        first = day * RATE_HZ
+        recording = replace(run.cut(first, first + 15 * RATE_HZ), start=dt.datetime(2026, 11, day))
+        io.write_recording(recording, tmp_path / "in" / f"{day}.parquet")
+        told = []
+        watch_folder("in", Watcher(told.append, "T1", fleet), once=True, settle_s=0)
+        return brief(told)
+
+    sound, faulty = runs
+    assert (drop(faulty, 1), drop(faulty, 2)) == (["action"], [])
+    fleet.record_turning("T1", 1, "2026-11-04")
+    assert (drop(sound, 5), drop(faulty, 3)) == (["ok"], [])
+    assert fleet.wheel("T1", "1L").item.state == "ok"
+    fleet.record_turning("T1", 1, "2026-11-06")  # It counts from the end of that day.
+    assert drop(faulty, 6) == ["action"]
 
 
 def test_a_folder_resumes_and_ignores_copies(cli, files, db, tmp_path):

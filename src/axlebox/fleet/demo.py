@@ -76,7 +76,7 @@ def fill_demo_fleet(db_url: str | Path, *, progress: Progress = silent) -> None:
                 replaces=sha256,
             )
         note = "Simulated: polygon of order 9"
-        for turning in fleet.vehicle("M-103").turnings:
+        for turning in fleet.turnings("M-103"):
             if turning.note == note:
                 fleet.remove_turning(turning.id)
         turned = today - dt.timedelta(days=_TURNED_DAYS_AGO)

@@ -14,6 +14,7 @@ from axlebox.fleet.results import (
     Overview,
     Run,
     StoredRecording,
+    Turning,
     VehicleHistory,
     WheelHistory,
     WorkItem,
@@ -125,6 +126,11 @@ class FleetQueries:
             trends=draw_trends(plotted, runs.assessed_runs(current), limits),
             turnings=tuple(turning for turning in turnings if turning.axle == axle_of(item.wheel)),
         )
+
+    def turnings(self, vehicle_id: str) -> tuple[Turning, ...]:
+        """A vehicle's turnings, newest first."""
+        with self._database.reading() as connection:
+            return list_turnings(connection, require_vehicle(connection, vehicle_id).vehicle_id)
 
     def recording(self, recording_id: int) -> StoredRecording:
         """Whose a stored recording is, and when it was made."""

@@ -14,7 +14,6 @@ from axlebox.fleet.intake.batch import run_batch
 from axlebox.fleet.intake.files import is_speed_file, recordings_below
 from axlebox.fleet.intake.jobs import Done, Job, run_job
 from axlebox.fleet.live.journal import Journal
-from axlebox.fleet.live.states import take_diagnosis
 from axlebox.fleet.live.watcher import Watcher
 from axlebox.fleet.parsing import parse_name
 
@@ -184,8 +183,7 @@ def _take(file: _File, job: Job, done: Done, watcher: Watcher, journal: Journal)
     if not journal.get(content := f"done/content/{job.vehicle_id}/{done.source.sha256}"):
         has_grown = earlier and _hash_start(job.path, earlier["size"]) == earlier["sha256"]
         replaces = earlier["sha256"] if has_grown else None
-        watcher.store(done, replaces=replaces)
-        journal.announce(take_diagnosis(journal, done, replaces=replaces))
+        journal.announce(watcher.take(journal, done, replaces=replaces))
         journal.put(content, True)
     journal.put(
         f"done/file/{file.name}", {"stamp": file.stamp, "size": done.size, "sha256": done.source.sha256}

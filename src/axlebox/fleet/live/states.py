@@ -2,7 +2,7 @@
 
 import datetime as dt
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,17 +12,22 @@ from axlebox.diagnosis.results import State, Wheel, WheelsetMeasurement
 from axlebox.diagnosis.verdict import Verdict
 from axlebox.fleet.intake.jobs import Done, Job
 from axlebox.fleet.live.journal import Journal
-from axlebox.fleet.parsing import parse_date, readable_name
+from axlebox.fleet.parsing import EARLIEST, parse_date, readable_name
 from axlebox.fleet.prognosis.combining import combine_runs, with_wheelset
 from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import POOLED_RUNS
-from axlebox.fleet.results import Change, axle_of
+from axlebox.fleet.results import Change, Turning, axle_of
 from axlebox.vehicle import Limits
 
 
 def take_diagnosis(
-    journal: Journal, done: Done, *, patience_s: float = 0, replaces: str | None = None
+    journal: Journal,
+    done: Done,
+    turnings: Sequence[Turning],
+    *,
+    patience_s: float = 0,
+    replaces: str | None = None,
 ) -> list[Change]:
     """Move the wheels' states on, and return the changes. It supersedes the source whose hash is `replaces`."""
     found, source, at = done.diagnosis, done.source, parse_date(done.source.date)
@@ -31,10 +36,14 @@ def take_diagnosis(
     changes = []
     with _watched_wheels(journal, source.vehicle_id) as watched:
         for wheel in found.wheels:
-            known = watched.setdefault(wheel.wheel, _WatchedWheel())
+            known, axle = watched.setdefault(wheel.wheel, _WatchedWheel()), axle_of(wheel.wheel)
+            turned_at = known.last_turning([one.turned_at for one in turnings if one.axle == axle], at)
+            if at <= turned_at:
+                continue  # The file came late, and shows a tread that is gone.
+            known.forget_until(turned_at)
             known.add_run(_KeptRun.of(wheel, source.sha256, at), found.duration_s, replaces)
-            if difference := differences.get(axle_of(wheel.wheel)):
-                known.add_difference(difference)
+            if difference := differences.get(axle):
+                known.add_difference(_KeptDifference(**dict(difference), at=at))
             verdict, severe = known.judge(wheel, found.limits, patience_s)
             changes += known.move_to(verdict, wheel=wheel.wheel, severe=severe, **place)
     return changes
@@ -86,6 +95,10 @@ class _KeptRun(BaseModel):
         )
 
 
+class _KeptDifference(WheelsetMeasurement):
+    at: dt.datetime = EARLIEST
+
+
 class _WatchedWheel(BaseModel):
     """What a watch knows of one wheel. It does not grow with time.
 
@@ -96,7 +109,16 @@ class _WatchedWheel(BaseModel):
     state: State | None = None
     blind_s: float = 0.0
     runs: list[_KeptRun] = []
-    axle: list[WheelsetMeasurement] = []
+    axle: list[_KeptDifference] = []
+
+    def last_turning(self, turnings: Sequence[dt.datetime], at: dt.datetime) -> dt.datetime:
+        """The latest that a run has followed, counting one at `at`. One that lies ahead must silence no fault."""
+        newest = max([at, *(run.at for run in self.runs)])
+        return max((turned_at for turned_at in turnings if turned_at < newest), default=dt.datetime.min)
+
+    def forget_until(self, turned_at: dt.datetime) -> None:
+        self.runs = [run for run in self.runs if run.at > turned_at]
+        self.axle = [difference for difference in self.axle if difference.at > turned_at]
 
     def add_run(self, run: _KeptRun, duration_s: float, replaces: str | None) -> None:
         """It supersedes the run whose key is `replaces`."""
@@ -107,7 +129,7 @@ class _WatchedWheel(BaseModel):
             self.blind_s, runs = 0.0, [*runs, run]
         self.runs = sorted(runs, key=lambda kept: kept.at)[-POOLED_RUNS:]
 
-    def add_difference(self, difference: WheelsetMeasurement) -> None:
+    def add_difference(self, difference: _KeptDifference) -> None:
         self.axle = [*self.axle, difference][-POOLED_RUNS:]
 
     def judge(self, newest: Wheel, limits: Limits, patience_s: float) -> tuple[Verdict, bool]:

@@ -20,15 +20,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from axlebox import io
+from axlebox.diagnosis.checks import vertical_channels
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet.intake.batch import attempt
 from axlebox.fleet.intake.jobs import Job, run_job
 from axlebox.fleet.live.journal import Journal
-from axlebox.fleet.live.states import take_diagnosis, take_unreadable
+from axlebox.fleet.live.states import take_unreadable
 from axlebox.fleet.live.watcher import Watcher
 from axlebox.fleet.live.window_files import WindowFiles
 from axlebox.fleet.parsing import When, parse_date
-from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.results import Change
 
 WINDOW_S = 15.0
@@ -181,11 +181,7 @@ class _Follower:
             probe = io.read(path, self.watcher.setup)
         except InputError as error:
             raise InputError(str(error).replace(str(path), _NAME)) from error
-        if not any(channel.direction == "z" for channel in probe.channels):
-            raise InputError(
-                f"No channel of {_NAME} is named as a vertical sensor, such as 1L_z. "
-                f'Say where each one sits, as in --channel "{probe.names[0]}=1L_z".'
-            )
+        vertical_channels(replace(probe, source=_NAME))  # Refuses a stream that could show no wheel.
         # Two streams from a silent logger begin alike, and must not pass for one.
         is_telling = np.any(np.fmax.reduce(probe.samples, axis=1) > np.fmin.reduce(probe.samples, axis=1))
         return _Position(
@@ -230,8 +226,7 @@ class _Follower:
             # A header's start time is the same in every window; time stamps know of the logger's pauses.
             date = max(parse_date(done.source.date), job.fallback_date or dt.datetime.min)
             done = done._replace(source=done.source._replace(date=date))
-            self.watcher.store(done, reassess=False)
-            return take_diagnosis(self.journal, done, patience_s=PATIENCE_S)
+            return self.watcher.take(self.journal, done, is_stream=True)
         except InputError as error:
             reason = str(error).replace(str(job.path), str(job.name))
         logger.warning("%s", reason)

@@ -12,8 +12,10 @@ from axlebox.errors import InputError
 from axlebox.fleet.history import Fleet
 from axlebox.fleet.intake.jobs import Done, Job, checked_models
 from axlebox.fleet.live.journal import Journal
+from axlebox.fleet.live.states import take_diagnosis
 from axlebox.fleet.parsing import parse_name
-from axlebox.fleet.results import Change
+from axlebox.fleet.prognosis.entry import PATIENCE_S
+from axlebox.fleet.results import Change, Turning
 from axlebox.vehicle import Vehicle, load_vehicle
 
 if TYPE_CHECKING:
@@ -75,10 +77,19 @@ class Watcher:
             path, vehicle_id or "", vehicle, self.setup, date, fallback_date=fallback, models=self.models
         )
 
-    def store(self, done: Done, *, replaces: str | None = None, reassess: bool = True) -> None:
-        """Into the fleet, if there is one. It may safely be repeated."""
-        try:
-            if self.fleet:
-                self.fleet.store_from(done.source, done.diagnosis, replaces=replaces, reassess=reassess)
-        except InputError as error:
-            raise InputError(f"{done.diagnosis.file}: {error}") from error
+    def take(
+        self, journal: Journal, done: Done, *, replaces: str | None = None, is_stream: bool = False
+    ) -> list[Change]:
+        """Store a diagnosis in the fleet, if there is one, and return the changes of state that it brings.
+
+        Storing may safely be repeated. A stream bears with a short silence, and has the work list reassessed itself.
+        """
+        turnings: Sequence[Turning] = ()
+        if self.fleet:
+            try:
+                self.fleet.store_from(done.source, done.diagnosis, replaces=replaces, reassess=not is_stream)
+            except InputError as error:
+                raise InputError(f"{done.diagnosis.file}: {error}") from error
+            turnings = self.fleet.turnings(done.source.vehicle_id)
+        patience_s = PATIENCE_S if is_stream else 0
+        return take_diagnosis(journal, done, turnings, patience_s=patience_s, replaces=replaces)
