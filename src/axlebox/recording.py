@@ -9,13 +9,14 @@ import numpy as np
 
 from axlebox.arrays import Floats
 from axlebox.errors import InputError
+from axlebox.places import WHEEL_NAME
 
 STANDARD_GRAVITY = 9.80665
 KMH = 1 / 3.6
 
 Origin = Literal["measured", "simulated"]
 
-_POSITION = re.compile(r"([1-9]\d{0,2})([LR])_([xyz])", re.IGNORECASE)
+_POSITION = re.compile(rf"{WHEEL_NAME.pattern}_([xyz])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from axlebox.diagnosis.pipeline import diagnose
 from axlebox.diagnosis.results import Z90, Wheel
 from axlebox.diagnosis.roundness.outline import level_db
 from axlebox.errors import InputError
+from axlebox.places import wheel_name
 from axlebox.vehicle import Vehicle, load_vehicle
 from axlebox.vehicle.calibration import Calibration
 
@@ -83,7 +84,7 @@ def _covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _chosen(wheels: tuple[Wheel, ...], name: str | None) -> Wheel:
-    matching = [wheel for wheel in wheels if name is None or wheel.wheel == name.upper()]
+    matching = [wheel for wheel in wheels if name is None or wheel.wheel == wheel_name(name)]
     if len(matching) != 1:
         raise InputError(
             f"Say with --wheel which wheel was gauged: {', '.join(wheel.wheel for wheel in wheels)}."

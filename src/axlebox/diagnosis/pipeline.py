@@ -8,6 +8,7 @@ from axlebox import io
 from axlebox.diagnosis.blocks import Source, read_blocks
 from axlebox.diagnosis.checks import check_block
 from axlebox.diagnosis.diameter import estimate_differences, summarise_block
+from axlebox.diagnosis.diameter.model import shows_difference
 from axlebox.diagnosis.evidence_log import EvidenceLog
 from axlebox.diagnosis.models import load_models
 from axlebox.diagnosis.opinion_log import OpinionLog
@@ -54,9 +55,7 @@ def diagnose(
     evidence = EvidenceLog(run)
     opinions = OpinionLog(classifier) if classifier else None
     # Where a diameter difference cannot be told, its result says why.
-    asks_difference = vehicle.car.kind == "freight-wagon" or any(
-        one.direction == "y" for one in first.channels
-    )
+    asks_difference = shows_difference(vehicle) or any(one.direction == "y" for one in first.channels)
     summaries = []
     notes: dict[str, None] = {}
     for block in chain([first], blocks):

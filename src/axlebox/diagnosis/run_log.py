@@ -11,6 +11,7 @@ from axlebox.diagnosis.checks import Checked, vertical_channels
 from axlebox.diagnosis.results import WheelMeasurement
 from axlebox.diagnosis.roundness.outline import describe
 from axlebox.diagnosis.wheel_log import WheelLog
+from axlebox.places import wheel_in_line
 from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle
 
@@ -70,8 +71,7 @@ def _measurement(wheel: WheelLog, axle: AxleLog, longest_flats: dict[str, float]
     obstacles, reading = wheel.obstacles(), wheel.reading
     if reading is None:
         return WheelMeasurement(wheel=wheel.name, obstacles=obstacles, stood_still=wheel.only_stood_still)
-    number = wheel.channel.axle or 0
-    neighbour = f"{number + 1 if number % 2 else number - 1}{wheel.channel.side}"
+    neighbour = wheel_in_line(wheel.name)
     own = tuple(
         flat for flat in reading.flats if flat.length > _ALONG_THE_RAIL * longest_flats.get(neighbour, 0)
     )

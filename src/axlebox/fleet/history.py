@@ -12,9 +12,10 @@ from axlebox.errors import InputError
 from axlebox.fleet.intake.jobs import Job, Source, hash_file, run_job
 from axlebox.fleet.parsing import When, is_future, parse_date, parse_odometer
 from axlebox.fleet.queries import FleetQueries
-from axlebox.fleet.results import Added, StoredRecording, Turning, TurningKind, axle_of
+from axlebox.fleet.results import Added, StoredRecording, Turning, TurningKind
 from axlebox.fleet.storage import recordings, turnings, vehicles
 from axlebox.fleet.storage.entries import rewrite_entries, wheel_names
+from axlebox.places import axle_of
 from axlebox.progress import Progress, silent
 from axlebox.vehicle import Vehicle, load_vehicle
 

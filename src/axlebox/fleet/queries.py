@@ -19,7 +19,6 @@ from axlebox.fleet.results import (
     WheelHistory,
     WorkItem,
     WorkList,
-    axle_of,
 )
 from axlebox.fleet.storage import runs
 from axlebox.fleet.storage.database import Database, NotFoundError
@@ -27,6 +26,7 @@ from axlebox.fleet.storage.recordings import latest_recordings, load_diagnosis, 
 from axlebox.fleet.storage.turnings import list_turnings
 from axlebox.fleet.storage.vehicles import require_vehicle
 from axlebox.fleet.storage.worklist import WorkListOn
+from axlebox.places import axle_of
 
 STALE_DAYS = 30
 

@@ -13,11 +13,6 @@ END_OF_DAY = dt.time(23, 59, 59)
 """When a turning with no time counts from, so that no run of the old tread can speak for the new one."""
 
 
-def axle_of(wheel: str) -> int:
-    """The number in a name such as ``12L``, or 0 for a sensor that has no place on the vehicle."""
-    return int(wheel[:-1]) if wheel[:-1].isdecimal() and wheel[-1] in "LR" else 0
-
-
 class Forecast(Result):
     """When `quantity`, such as "run-out" or "order 18", reaches its `limit`, with 90% intervals.
 

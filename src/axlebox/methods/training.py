@@ -13,7 +13,8 @@ from axlebox.methods.data.labelled import Source, as_recording, list_recordings
 from axlebox.methods.data.survey import Survey
 from axlebox.methods.models.card import ModelCard
 from axlebox.methods.models.model import Model
-from axlebox.methods.models.placement import Placement, wheel_name
+from axlebox.methods.models.placement import Placement
+from axlebox.places import wheel_name
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 

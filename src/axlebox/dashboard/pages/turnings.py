@@ -10,7 +10,8 @@ from axlebox.dashboard.rendering import redirect, render
 from axlebox.dashboard.urls import vehicle_url
 from axlebox.errors import InputError
 from axlebox.fleet import Fleet, NotFoundError
-from axlebox.fleet.results import END_OF_DAY, axle_of
+from axlebox.fleet.results import END_OF_DAY
+from axlebox.places import axle_of
 
 router = APIRouter(prefix="/turnings")
 

@@ -8,7 +8,8 @@ from axlebox.dashboard.parameters import OpenFleet
 from axlebox.dashboard.rendering import render
 from axlebox.dashboard.tables import simulated_notice, turnings_table, wheels_table
 from axlebox.dashboard.urls import url
-from axlebox.fleet.results import StoredRecording, axle_of
+from axlebox.fleet.results import StoredRecording
+from axlebox.places import axle_of, bogie_of
 from axlebox.report.elements import Elements, Link, Section, Table
 from axlebox.report.limits import limits_section
 from axlebox.report.wording import day, duration, kilometres
@@ -36,7 +37,7 @@ def vehicle(fleet: OpenFleet, vehicle_id: str) -> Response:
             Link("Record a turning", url("/turnings", vehicle_id=history.vehicle_id)),
             Link("Upload a recording", url("/upload", vehicle_id=history.vehicle_id)),
         ],
-        bogies=sorted({(axle + 1) // 2 for axle in axles if axle}),
+        bogies=sorted({bogie_of(axle) for axle in axles if axle}),
         wheels={item.wheel: item for item in history.wheels},
     )
 

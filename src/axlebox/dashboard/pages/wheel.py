@@ -8,7 +8,8 @@ from axlebox.dashboard.parameters import OpenFleet
 from axlebox.dashboard.rendering import render
 from axlebox.dashboard.tables import simulated_notice, turnings_table
 from axlebox.dashboard.urls import url, vehicle_url
-from axlebox.fleet.results import Forecast, WheelHistory, axle_of
+from axlebox.fleet.results import Forecast, WheelHistory
+from axlebox.places import axle_of
 from axlebox.report.elements import Banner, Columns, Elements, Link, Section, Table
 from axlebox.report.figures.trend import trend_figure
 from axlebox.report.states import STATES

@@ -57,7 +57,7 @@ class DifferenceModel:
 
     def objection(self, vehicle: Vehicle) -> str | None:
         """Why the model cannot speak for this vehicle, if it cannot."""
-        if vehicle.car.kind != "freight-wagon":
+        if not shows_difference(vehicle):
             return (
                 "A diameter difference can be estimated only on a wagon with three-piece bogies. "
                 "For one, add --vehicle freight-wagon."
@@ -73,6 +73,11 @@ class DifferenceModel:
                     "Adapt it to this wagon with `axlebox diameter-model adapt`."
                 )
         return None
+
+
+def shows_difference(vehicle: Vehicle) -> bool:
+    """Whether a diameter difference can be told on this kind of vehicle at all."""
+    return vehicle.car.kind == "freight-wagon"
 
 
 def sizes_of(vehicle: Vehicle) -> dict[str, tuple[float, float]]:

@@ -13,6 +13,7 @@ from axlebox.diagnosis.diameter.layout_model import LayoutModel
 from axlebox.diagnosis.diameter.model import LAYOUTS, DifferenceModel, load_difference_model
 from axlebox.diagnosis.diameter.network import REACH, frame_traits
 from axlebox.diagnosis.diameter.sensors import AxleView, UnusableError, view_axle
+from axlebox.places import bogie_of
 from axlebox.recording import Recording
 from axlebox.vehicle import Vehicle
 
@@ -70,7 +71,7 @@ def summarise_block(
         except UnusableError as reason:
             summaries.append(AxleSummary(axle, obstacle=str(reason)))
         else:
-            groups.setdefault(((axle - 1) // 2, view.sides), {})[axle] = view
+            groups.setdefault((bogie_of(axle), view.sides), {})[axle] = view
     for (_, sides), views in groups.items():
         summaries += _summarise_bogie(views, model.by_layout[LAYOUTS[len(sides)]])
     return summaries

@@ -17,7 +17,8 @@ from axlebox.fleet.prognosis.combining import combine_runs, with_wheelset
 from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import POOLED_RUNS
-from axlebox.fleet.results import Change, Turning, axle_of
+from axlebox.fleet.results import Change, Turning
+from axlebox.places import axle_of
 from axlebox.vehicle import Limits
 
 

@@ -18,11 +18,12 @@ from axlebox.fleet.intake.jobs import Source, hash_file
 from axlebox.fleet.parsing import is_future, readable_name
 from axlebox.fleet.prognosis.levels import Levels
 from axlebox.fleet.prognosis.packed_run import PackedRun
-from axlebox.fleet.results import StoredRecording, axle_of
+from axlebox.fleet.results import StoredRecording
 from axlebox.fleet.storage.database import Row, require_row, upsert
 from axlebox.fleet.storage.runs import RUNS, packed_run
 from axlebox.fleet.storage.schema import measurements, recordings, settings, wheelset_measurements
 from axlebox.fleet.storage.vehicles import KnownVehicle
+from axlebox.places import axle_of
 from axlebox.vehicle import Limits
 
 if TYPE_CHECKING:

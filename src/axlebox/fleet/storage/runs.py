@@ -9,9 +9,9 @@ from axlebox.diagnosis.results import WheelsetMeasurement
 from axlebox.fleet.prognosis.entry import PARKED_PATIENCE, WheelRecord, last_assessed
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import POOLED_RUNS, RECENT_RUNS
-from axlebox.fleet.results import axle_of
 from axlebox.fleet.storage.database import Row
 from axlebox.fleet.storage.schema import measurements, recordings, turnings, wheelset_measurements
+from axlebox.places import axle_of
 
 TREND_RUNS = 100
 """About how many runs a trend is fitted to."""

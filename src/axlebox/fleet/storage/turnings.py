@@ -7,10 +7,11 @@ import sqlalchemy as sa
 
 from axlebox.errors import InputError
 from axlebox.fleet.parsing import When, parse_date, parse_note, parse_odometer
-from axlebox.fleet.results import END_OF_DAY, Turning, TurningKind, axle_of
+from axlebox.fleet.results import END_OF_DAY, Turning, TurningKind
 from axlebox.fleet.storage.database import require_row
 from axlebox.fleet.storage.entries import wheel_names
 from axlebox.fleet.storage.schema import turnings
+from axlebox.places import axle_of
 
 
 def checked_fields(

@@ -1,6 +1,5 @@
 """Applying a model that learnt from one wheel's or wheelset's sensors to another's."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from axlebox.errors import InputError
+from axlebox.places import axle_of, wheel_name
 from axlebox.recording import Channel, Recording
 
 _OTHER_SIDE = {"L": "R", "R": "L"}
@@ -63,11 +63,5 @@ class Placement:
     def _counterparts(self, wheel: str) -> tuple[str, ...]:
         sides = _OTHER_SIDE if self._mirrors(wheel) else {"L": "L", "R": "R"}
         return tuple(
-            f"{wheel[:-1]}{sides[channel.side or '']}_{channel.direction}" for channel in self.channels
+            f"{axle_of(wheel)}{sides[channel.side or '']}_{channel.direction}" for channel in self.channels
         )
-
-
-def wheel_name(text: str) -> str:
-    if not re.fullmatch(r"[1-9]\d{0,2}[LR]", name := text.strip().upper()):
-        raise InputError(f"{text!r} is no wheel. Give its axle and side, such as 2R.")
-    return name

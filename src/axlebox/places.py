@@ -1,0 +1,38 @@
+"""Where a wheel sits, by its name: ``2R`` is the right wheel of axle 2, and axles 1 and 2 share the first bogie."""
+
+import re
+
+from axlebox.errors import InputError
+
+WHEEL_NAME = re.compile(r"([1-9]\d{0,2})([LR])", re.IGNORECASE)
+
+
+def wheel_name(text: str) -> str:
+    """A wheel's name as typed, in its one spelling.
+
+    >>> wheel_name(" 2r")
+    '2R'
+    """
+    if not WHEEL_NAME.fullmatch(name := text.strip().upper()):
+        raise InputError(f"{text!r} is no wheel. Give its axle and side, such as 2R.")
+    return name
+
+
+def axle_of(wheel: str) -> int:
+    """The number in a name such as ``12L``, or 0 for a sensor that has no place on the vehicle."""
+    return int(match[1]) if (match := WHEEL_NAME.fullmatch(wheel)) else 0
+
+
+def bogie_of(axle: int) -> int:
+    """Counted from 1, as axles are."""
+    return (axle + 1) // 2
+
+
+def wheel_in_line(wheel: str) -> str:
+    """The bogie's other wheel on the same rail.
+
+    >>> wheel_in_line("1L"), wheel_in_line("4R")
+    ('2L', '3R')
+    """
+    axle = axle_of(wheel)
+    return f"{axle + 1 if axle % 2 else axle - 1}{wheel[-1]}"
