@@ -59,6 +59,16 @@ def test_no_output_overwrites_the_input(cli, file, option):
     assert file.read_bytes() == before
 
 
+@pytest.mark.parametrize("command", ["diagnose --report", "inspect --save-setup"])
+def test_an_output_whose_name_was_left_out_does_not_overwrite_the_first_recording(
+    cli, file, tmp_path, command
+):
+    first = tmp_path / "first.csv"
+    first.write_bytes(file.read_bytes())
+    assert cli(*command.split(), first, file).code == 2
+    assert first.read_bytes() == file.read_bytes()
+
+
 def test_a_wagon_gets_a_signed_difference_for_each_wheelset_even_with_no_speed():
     run = simulate(
         vehicle="freight-wagon", wdd_mm=-3, speed_kmh=70, duration_s=30, wheels={"1L": {"roughness_db": 10}}

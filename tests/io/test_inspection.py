@@ -36,7 +36,9 @@ def test_inspect_saves_a_setup_and_says_what_is_lacking(cli, csv, tmp_path):
     )
     assert cli("inspect", path, "--unit", "g", "--rate-hz", 2000, "--save-setup", setup).code == 0
     assert io.read(path, io.Setup.load(setup)).names == ("1L_z", "1R_z")
-    assert "is an input" in cli("inspect", path, "--setup", setup, "--save-setup", path).err
+    before = path.read_bytes()
+    assert cli("inspect", path, "--setup", setup, "--save-setup", path).code == 2
+    assert path.read_bytes() == before
     batch = cli("inspect", tmp_path / "missing.csv", path, "--setup", setup, "--json")
     assert (batch.code, len(batch.json)) == (2, 1)
 

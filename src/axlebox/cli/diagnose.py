@@ -1,6 +1,7 @@
 """`axlebox diagnose`."""
 
 import functools
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from axlebox.cli import console
-from axlebox.cli.fleet_options import Jobs, Scheduler
-from axlebox.cli.options import Json, Models, Report, vehicle_options, with_options
+from axlebox.cli.options import Jobs, Json, Models, Report, Scheduler, vehicle_options, with_options
 from axlebox.cli.reading import Join, reading_options
 from axlebox.errors import AxleboxError
 
@@ -27,14 +27,14 @@ def diagnose(
     files: Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.", metavar="FILE...")],
     vehicle: "Vehicle",
     setup: "Setup",
-    model: Models = None,
+    models: Models = None,
     join: Join = False,
     report: Report = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="Write the verdicts as a table: .csv, .xlsx or .json."),
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -42,13 +42,17 @@ def diagnose(
     from axlebox import diagnosis, io
     from axlebox.fleet.intake.batch import run_batch
     from axlebox.fleet.intake.files import find_recordings
+    from axlebox.fleet.intake.jobs import checked_models
 
     paths = find_recordings(files, setup)
     for target in (report, output):
         io.refuse_overwriting(target, [*paths, *filter(None, map(setup.speed_path, paths))])
     if output:
         io.check_table_path(output)
-    work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup, models=model or ())
+    if scheduler:
+        # Its workers have a working folder of their own.
+        paths, models = [path.absolute() for path in paths], list(checked_models(models or ()))
+    work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup, models=models or ())
     done, failures = [], 0
     with console.progress_bar("Diagnosing") as progress:
         outcomes: Iterable[Diagnosis | AxleboxError]
@@ -65,7 +69,7 @@ def diagnose(
                 failures += 1
                 continue
             done.append(outcome if report else outcome.model_copy(update={"evidence": None}))
-            if json:
+            if as_json:
                 console.print_json(outcome)
             else:
                 print_diagnosis(outcome)
@@ -82,7 +86,7 @@ def diagnose(
 
 def print_diagnosis(diagnosis: "Diagnosis") -> None:
     for note in diagnosis.notes:
-        console.notice(f"Warning: {note}")
+        logging.getLogger("axlebox").warning("%s: %s", diagnosis.file, note)
     rows = [
         (row["part"], row["state"], _runout(row), row["dominant_order"], row["reasons"])
         for row in diagnosis.rows()

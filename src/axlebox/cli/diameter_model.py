@@ -7,7 +7,7 @@ import typer
 
 from axlebox.cli import console
 from axlebox.cli.classifiers.choices import ModelOutput
-from axlebox.cli.options import with_options
+from axlebox.cli.options import Jobs, with_options
 from axlebox.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def rebuild(
     cache: Annotated[
         Path | None, typer.Option(help="Where to keep the runs, 3 MB each.", file_okay=False)
     ] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; all unless told.")] = None,
+    jobs: Jobs = None,
 ) -> None:
     """Simulate a wagon and train a model from nothing. The shipped one was made with the defaults."""
     import platformdirs

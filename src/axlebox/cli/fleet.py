@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from axlebox.cli import console, fleet_records, watch
-from axlebox.cli.fleet_options import Database, Description, Jobs, Odometer, Scheduler, StaleDays, VehicleId
-from axlebox.cli.options import Json, Models, with_options
+from axlebox.cli.fleet_options import Database, Description, Odometer, StaleDays, VehicleId
+from axlebox.cli.options import Diameter, Jobs, Json, Models, Scheduler, with_options
 from axlebox.cli.reading import reading_options
 from axlebox.errors import AxleboxError, InputError
 
@@ -46,7 +46,7 @@ def add(
     ] = None,
     odometer_km: Odometer = None,
     vehicle: Description = None,
-    diameter_mm: Annotated[float | None, typer.Option(help="Nominal diameter, if not the vehicle's.")] = None,
+    diameter_mm: Diameter = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Correct the entries of files added before.")
     ] = False,

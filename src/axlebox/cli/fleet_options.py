@@ -1,4 +1,4 @@
-"""Options that the fleet's commands, and other commands over many files, share."""
+"""Options that the fleet's commands share."""
 
 from typing import Annotated
 
@@ -18,13 +18,6 @@ VehicleId = Annotated[
 ]
 Odometer = Annotated[str | None, typer.Option("--odometer-km", metavar="KM", help="The odometer's reading.")]
 StaleDays = Annotated[int, typer.Option(help="A wheel last assessed longer ago is not `ok`.", metavar="DAYS")]
-Jobs = Annotated[
-    int | None, typer.Option("--jobs", min=1, metavar="N", help="Processes to use. By default every core.")
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Dask scheduler whose workers see the same files."),
-]
 Description = Annotated[
     str | None,
     typer.Option(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from axlebox.cli import console
-from axlebox.cli.options import Json, with_options
+from axlebox.cli.options import Json, ending_in, with_options
 from axlebox.cli.reading import Join, as_options, reading_options
 from axlebox.errors import InputError
 
@@ -29,7 +29,11 @@ def inspect(
     setup: "Setup",
     save_setup: Annotated[
         Path | None,
-        typer.Option(help="Write a set-up file, for `--setup` in any command.", metavar="OUT.toml"),
+        typer.Option(
+            help="Write a set-up file, for `--setup` in any command.",
+            metavar="OUT.toml",
+            callback=ending_in(".toml", ".json"),
+        ),
     ] = None,
     join: Join = False,
     as_json: Json = False,

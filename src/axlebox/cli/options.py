@@ -11,8 +11,37 @@ import typer
 if TYPE_CHECKING:
     from axlebox.vehicle import Vehicle
 
+
+def option(panel: str, text: str, metavar: str | None = None, *names: str, **settings: Any) -> Any:
+    """An option that is listed under its own heading in the help."""
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, **settings)
+
+
+def ending_in(*suffixes: str) -> Callable[[Path | None], Path | None]:
+    """Check an output's name. Where it was left out, as in `--report *.csv`, a recording takes its place."""
+
+    def check(path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise typer.BadParameter(
+                f"{path} would be written. Name a file that ends in {' or '.join(suffixes)}."
+            )
+        return path
+
+    return check
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-Report = Annotated[Path | None, typer.Option(help="Write an offline HTML report here.", metavar="OUT.html")]
+Report = Annotated[
+    Path | None,
+    typer.Option(
+        help="Write an offline HTML report here.", metavar="OUT.html", callback=ending_in(".html", ".htm")
+    ),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use; all unless told.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Dask scheduler whose workers see the same files.")
+]
+Diameter = Annotated[float | None, typer.Option(help="Nominal wheel diameter, if not the vehicle's.")]
 Models = Annotated[
     list[str] | None,
     typer.Option(
@@ -48,17 +77,10 @@ def with_options(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]]
 
 def vehicle_options(
     vehicle: Annotated[
-        str,
-        typer.Option(
-            help="metro, freight-wagon, or a TOML file.", metavar="PRESET|FILE", rich_help_panel="Vehicle"
-        ),
+        str, typer.Option(help="metro, freight-wagon, or a TOML file.", metavar="PRESET|FILE")
     ] = "metro",
-    diameter_mm: Annotated[
-        float | None,
-        typer.Option(help="Nominal wheel diameter, if not the vehicle's.", rich_help_panel="Vehicle"),
-    ] = None,
+    diameter_mm: Diameter = None,
 ) -> "Vehicle":
     from axlebox.vehicle import load_vehicle
 
-    loaded = load_vehicle(vehicle)
-    return loaded if diameter_mm is None else loaded.changed(wheelset={"diameter_mm": diameter_mm})
+    return load_vehicle(vehicle).with_diameter(diameter_mm)

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from axlebox.cli.options import option
 
 if TYPE_CHECKING:
     from axlebox.io import Setup
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading", show_default=False)
+    return option("Reading", text, metavar, name)
 
 
 Join = Annotated[bool, _option("--join", None, "The files are parts of one run, not a run each.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from axlebox.cli import console
-from axlebox.cli.options import Json
+from axlebox.cli.options import Jobs, Json
 
 commands = typer.Typer()
 papers = typer.Typer(help="Run a paper's experiments on simulated data.", no_args_is_help=True)
@@ -20,7 +20,6 @@ Folder = Annotated[
 Quick = Annotated[
     bool, typer.Option("--quick", help="Take every step with few runs; the figures mean nothing.")
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Threads to work on; by default one a core.")]
 
 
 @papers.command()

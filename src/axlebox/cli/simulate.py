@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from axlebox.cli import console
-from axlebox.cli.options import with_options
+from axlebox.cli.options import option, with_options
 from axlebox.cli.simulate_options import (
     Fields,
     fault_options,
     given,
-    option,
     running_options,
     sensor_options,
     track_options,

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from axlebox.cli.options import option
 from axlebox.errors import InputError
 
 Fields = dict[str, Any]
@@ -13,26 +12,18 @@ Fields = dict[str, Any]
 _FIRST_FLAT_DEG, _GOLDEN_ANGLE_DEG = 180, 137.5
 
 
-def option(panel: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **settings)
-
-
-def _flag(panel: str, name: str, help: str) -> Any:
-    return typer.Option(name, help=help, rich_help_panel=panel)
-
-
 def given(**fields: Any) -> Fields:
     return {name: value for name, value in fields.items() if value not in (None, [], {})}
 
 
-def _numbers(option: str, text: str, example: str, *names: str, optional: int = 0) -> dict[str, float]:
+def _numbers(flag: str, text: str, example: str, *names: str, optional: int = 0) -> dict[str, float]:
     """Read numbers that colons part, such as 8:0.1."""
     try:
         numbers = [float(part) for part in text.split(":")]
     except ValueError:
         numbers = []
     if not len(names) - optional <= len(numbers) <= len(names):
-        raise InputError(f"{option} {text} is not {':'.join(names)}. Write it as in {option} {example}.")
+        raise InputError(f"{flag} {text} is not {':'.join(names)}. Write it as in {flag} {example}.")
     return dict(zip(names, numbers, strict=False))
 
 
@@ -46,13 +37,11 @@ def fault_options(
     flat_mm: Annotated[
         list[str] | None, option("Faults", "A new flat's length, and its angle. Repeatable.", "MM[:DEG]")
     ] = None,
-    rounded: Annotated[bool, _flag("Faults", "--rounded", "Round the flats off.")] = False,
+    rounded: Annotated[bool, option("Faults", "Round the flats off.", None, "--rounded")] = False,
     roundness: Annotated[
         Path | None, option("Faults", "Take the outline from a gauge's trace.", "TRACE", dir_okay=False)
     ] = None,
-    wheel: Annotated[
-        str, option("Faults", "The wheel, and so the axle, with these faults; 1L unless told.")
-    ] = "1L",
+    wheel: Annotated[str, option("Faults", "The wheel, and so the axle, with these faults.")] = "1L",
 ) -> Fields:
     polygons = [
         _numbers("--polygon", text, "8:0.1", "order", "amplitude_mm", "phase_deg", optional=1)
@@ -143,7 +132,7 @@ def sensor_options(
         list[str] | None, option("Sensors", "A sensor, such as 2R_z. Repeatable.", "NAME")
     ] = None,
     noise: Annotated[float | None, option("Sensors", "RMS noise in m/s2; 0.05 unless told.")] = None,
-    no_speed: Annotated[bool, _flag("Sensors", "--no-speed", "Leave the speed column out.")] = False,
+    no_speed: Annotated[bool, option("Sensors", "Leave the speed column out.", None, "--no-speed")] = False,
 ) -> Fields:
     fields = given(rate_hz=rate_hz, channels=channel, accelerometer=given(noise=noise))
     return fields | {"speed_sensor": None} if no_speed else fields

@@ -4,13 +4,13 @@ import logging
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from axlebox.cli import console
-from axlebox.cli.fleet_options import Description, Jobs, VehicleId
-from axlebox.cli.options import Models, with_options
+from axlebox.cli.fleet_options import Description, VehicleId
+from axlebox.cli.options import Diameter, Jobs, Models, option, with_options
 from axlebox.cli.reading import reading_options
 from axlebox.errors import InputError
 
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
-
-
 @commands.command()
 @with_options(setup=reading_options)
 def watch(
@@ -35,7 +31,7 @@ def watch(
     ] = None,
     vehicle_id: VehicleId = None,
     vehicle: Description = None,
-    diameter_mm: Annotated[float | None, typer.Option(help="Nominal diameter, if not the vehicle's.")] = None,
+    diameter_mm: Diameter = None,
     models: Models = None,
     db: Annotated[
         str | None, typer.Option(metavar="URL", help="Also store the results in this fleet.")
@@ -44,12 +40,12 @@ def watch(
         Path | None, typer.Option(metavar="FOLDER", help="Where to keep progress for a restart.")
     ] = None,
     once: Annotated[
-        bool, _option("Folder", "Stop when the files that are there are done.", "--once")
+        bool, option("Folder", "Stop when the files that are there are done.", None, "--once")
     ] = False,
-    settle_s: Annotated[float, _option("Folder", "How long a file must rest first.", min=0, max=86400)] = 3.0,
+    settle_s: Annotated[float, option("Folder", "How long a file must rest first.", min=0, max=86400)] = 3.0,
     jobs: Jobs = None,
-    window_s: Annotated[float, _option("Standard input", "Signal in each diagnosis.", min=5, max=600)] = 15.0,
-    date: Annotated[str | None, _option("Standard input", "Time of the first sample, if not now.")] = None,
+    window_s: Annotated[float, option("Standard input", "Signal in each diagnosis.", min=5, max=600)] = 15.0,
+    date: Annotated[str | None, option("Standard input", "Time of the first sample, if not now.")] = None,
 ) -> None:
     """Follow a folder, or samples on standard input, and print a JSON line when a wheel's state changes."""
     import platformdirs

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict
 
 import typer
 
+from axlebox.cli.options import option
 from axlebox.errors import InputError
 
 ModelOutput = Annotated[
@@ -43,7 +44,7 @@ def manifest_options(
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Method")
+    return option("Method", text, metavar, name)
 
 
 def method_options(usual_preset: str) -> Callable[..., MethodChoice]:
