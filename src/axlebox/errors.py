@@ -26,6 +26,11 @@ def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
+def inaccessible(path: object, error: OSError) -> InputError:
+    """Word the system's refusal of a file as an input error."""
+    return InputError(f"{path}: {error.strerror or error}. Check the path and its permissions.")
+
+
 def invalid_fields(subject: str, error: "ValidationError") -> InputError:
     """Word Pydantic's findings about `subject` as one input error."""
     problems = (

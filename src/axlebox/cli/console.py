@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from axlebox.errors import inaccessible
 from axlebox.progress import Progress
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def command_line(*words: str) -> str:
 
 def print_error(error: BaseException | str) -> None:
     if isinstance(error, OSError) and error.filename:
-        error = f"{error.filename}: {error.strerror}. Check the path and its permissions."
+        error = inaccessible(error.filename, error)
     notice(f"Error: {error}")
 
 

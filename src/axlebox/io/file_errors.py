@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from axlebox.errors import AxleboxError, InputError
+from axlebox.errors import AxleboxError, InputError, inaccessible
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def blaming(path: str | Path) -> Iterator[None]:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         if isinstance(error, OSError) and error.filename:
-            raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+            raise inaccessible(path, error) from error
         detail = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         detail = "".join(filter(str.isprintable, detail))
         raise InputError(

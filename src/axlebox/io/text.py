@@ -1,5 +1,6 @@
-"""Bytes to text."""
+"""Bytes to text, and names and paths as people spell them."""
 
+import functools
 import logging
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from axlebox.errors import InputError
+from axlebox.io import limits
 
 # Offered all it knows, the library takes the lone ² or µ of a Western file for a letter of another script.
 # GB 2312 is the everyday part of GBK. The rest of GBK, and Big5, would swallow "²]" and "µm" as Chinese
@@ -45,6 +47,11 @@ def decode_file(path: str | Path, *, limit_bytes: int) -> Decoded:
     return decode(data)
 
 
+def listed_path(table: str | Path, cell: str) -> Path:
+    """The file that a table's cell names. It counts from the table's folder, with either kind of slash."""
+    return Path(table).parent / cell.replace("\\", "/")
+
+
 def read_text(path: str | Path, *, limit_bytes: int) -> str:
     """Read a file that a person typed, and log a warning if its names may be garbled.
 
@@ -57,3 +64,13 @@ def read_text(path: str | Path, *, limit_bytes: int) -> str:
     if doubt := decoded.spelling_doubt:
         logging.getLogger("axlebox").warning("%s: %s", path, doubt)
     return decoded.text
+
+
+@functools.lru_cache(maxsize=limits.COLUMNS)
+def plain_name(name: str) -> str:
+    """Without letter case, spaces and punctuation, for comparing what people typed.
+
+    >>> plain_name("Odometer [km]")
+    'odometerkm'
+    """
+    return re.sub(r"[\W_]", "", name).lower()

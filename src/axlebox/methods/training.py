@@ -8,6 +8,7 @@ from typing import Any
 
 from axlebox import io
 from axlebox.errors import InputError
+from axlebox.io.text import plain_name
 from axlebox.methods.catalogue import choose_method
 from axlebox.methods.data.labelled import Source, as_recording, list_recordings
 from axlebox.methods.data.survey import Survey
@@ -18,7 +19,7 @@ from axlebox.places import wheel_name
 from axlebox.progress import Progress, silent
 from axlebox.recording import Recording
 
-# In lower case, and without spaces or punctuation.
+# As `plain_name` spells them.
 _SOUND_LABELS = re.compile(r"normal|ok|sound|healthy|good|round|none|nofault|0+(mm)?")
 
 
@@ -108,11 +109,8 @@ def train(
 
 
 def _sound_labels(labels: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
-    def plain(label: str) -> str:
-        return "".join(filter(str.isalnum, label.casefold()))
-
     if not named:
-        return tuple(label for label in labels if _SOUND_LABELS.fullmatch(plain(label)))
+        return tuple(label for label in labels if _SOUND_LABELS.fullmatch(plain_name(label)))
     wanted = {name.casefold() for name in ([named] if isinstance(named, str) else named)}
     if unknown := wanted - {label.casefold() for label in labels}:
         raise InputError(f"No recording is labelled {min(unknown)!r}. The labels are {', '.join(labels)}.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from axlebox import io
 from axlebox.errors import InputError
+from axlebox.io.text import listed_path
 from axlebox.recording import Recording
 
 _WIDEST_MM = 20.0
@@ -51,5 +52,5 @@ def read_gauged(path: str | Path) -> list[Gauged]:
                 f"{path}: entry {number} needs a file, an axle's number, and left minus right diameter in "
                 f"millimetres, up to {_WIDEST_MM:g}. It has {file!r}, {axle!r} and {difference!r}."
             )
-        gauged.append(Gauged(Path(path).parent / file.replace("\\", "/"), *values, row.get("wheelset")))
+        gauged.append(Gauged(listed_path(path, file), *values, row.get("wheelset")))
     return gauged

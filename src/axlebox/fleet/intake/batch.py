@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from axlebox.errors import AxleboxError, InputError, import_extra
+from axlebox.errors import AxleboxError, InputError, import_extra, inaccessible
 from axlebox.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -71,9 +71,7 @@ def attempt(work: Callable[[Item], Value], item: Item) -> Value | AxleboxError:
         named = Path(str(item)).name in str(error) or isinstance(item, list | tuple)
         return error if named else type(error)(f"{item}: {error}")
     except OSError as error:
-        return InputError(
-            f"{error.filename or item}: {error.strerror or error}. Check the path and its permissions."
-        )
+        return inaccessible(error.filename or item, error)
     except Exception as error:
         return AxleboxError(f"{item}: Axlebox failed on this file ({error!r}). Please report it.")
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from axlebox import io
 from axlebox.errors import InputError
 from axlebox.fleet.parsing import When, parse_date, parse_name, parse_odometer
+from axlebox.io.text import listed_path, plain_name
 
 if TYPE_CHECKING:
     from axlebox.io import Setup
@@ -79,7 +80,7 @@ def read_file_table(
             if "file" not in cells or not (name := cells.get("vehicle_id", vehicle_id)):
                 raise InputError("Each row needs a file, and a vehicle_id unless --vehicle-id gives one.")
             entries += list_files(
-                [Path(table).parent / cells["file"].replace("\\", "/")],
+                [listed_path(table, cells["file"])],
                 vehicle_id=name,
                 date=cells.get("date", date),
                 odometer_km=cells.get("odometer_km", odometer_km),
@@ -133,7 +134,7 @@ def _filled_rows(table: str | Path) -> Iterator[dict[str, str]]:
 
 
 def _known_columns(table: str | Path, headings: list[str]) -> dict[str, str]:
-    plain = {re.sub(r"[\W_]", "", heading.lower()): heading for heading in headings}
+    plain = {plain_name(heading): heading for heading in headings}
     columns = {
         name: next(plain[form] for form in forms if form in plain)
         for name, forms in _HEADINGS.items()

@@ -1,12 +1,11 @@
 """What a column's name and unit say that it is."""
 
-import functools
 import re
 
-from axlebox.io import limits
 from axlebox.io.columns.matching import is_picked
 from axlebox.io.contents import Column
 from axlebox.io.setups import Setup
+from axlebox.io.text import plain_name
 from axlebox.io.units import RAW, find_unit, size_of
 
 _TIME = re.compile(
@@ -18,11 +17,6 @@ _NOT_ACCELERATION = re.compile(
     r"pressure|force|strain|latitude|longitude|altitude|batter|counter|label|status|"
     r"\b(lat|lon|alt|km|meter|metre|index|id|no|nr|row|sample|date|unnamed)\b"
 )
-
-
-@functools.lru_cache(maxsize=limits.COLUMNS)
-def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
 
 
 def looks_like_time(column: Column) -> bool:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from axlebox.errors import InputError
 from axlebox.io.columns.matching import Signal, matches, named_columns, some_paths
-from axlebox.io.columns.roles import looks_like_speed, looks_like_time, plain_name
+from axlebox.io.columns.roles import looks_like_speed, looks_like_time
 from axlebox.io.contents import Column, Contents, Table
 from axlebox.io.setups import Setup, split_option
+from axlebox.io.text import plain_name
 from axlebox.io.units import find_unit, size_of
 
 _IGNORED = "none"

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from axlebox.io.limits import NAME_LENGTH
 from axlebox.io.parsing.clocks import parse_clock
+from axlebox.io.text import plain_name
 from axlebox.io.timing.rates import rate_from_step
 from axlebox.io.units import size_of, split_heading
 
@@ -21,7 +22,7 @@ def _stated(metadata: Mapping[str, str], names: str) -> Iterator[tuple[str, str]
     """The value, and the unit in the key, of each entry that has one of these names."""
     for key, value in metadata.items():
         name, unit = split_heading(key)
-        if re.fullmatch(names, re.sub(r"[\W_]", "", name).lower()):
+        if re.fullmatch(names, plain_name(name)):
             yield value.strip()[:NAME_LENGTH], unit or ""
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from axlebox.errors import InputError
 from axlebox.io.file_errors import blaming
 from axlebox.io.side_files.tables import read_table
+from axlebox.io.text import listed_path
 
 
 class ManifestRow(NamedTuple):
@@ -40,19 +41,19 @@ def read_manifest(path: str | Path, label: str = "label", group: str = "group") 
     with blaming(path):
         if table.is_empty():
             raise InputError("It lists no files. Add a row for each recording.")
-        files = _files(table.select(used).to_dicts(), Path(path).parent)
+        files = _files(table.select(used).to_dicts(), path)
     labels = _one_spelling(table[label].to_list())
     groups = _one_spelling(table[group].to_list()) if group in used else [None] * len(files)
     return list(map(ManifestRow, files, labels, groups))
 
 
-def _files(entries: Sequence[Mapping[str, str]], folder: Path) -> list[Path]:
+def _files(entries: Sequence[Mapping[str, str]], manifest: str | Path) -> list[Path]:
     files: dict[Path, Path] = {}
     for number, cells in enumerate(entries, start=1):
         if lacking := [name for name, cell in cells.items() if cell is None]:
             entry = f"Entry {number} ({cells['file'] or 'no file'})"
             raise InputError(f"{entry} has no {lacking[0]}. Fill it in, or delete the row.")
-        file = folder / cells["file"].replace("\\", "/")
+        file = listed_path(manifest, cells["file"])
         if not file.is_file():
             raise InputError(
                 f"Entry {number} names {file}, which does not exist. Files count from the manifest's folder."
