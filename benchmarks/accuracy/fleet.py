@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.fleet.databases import POSTGRES_URL, contents, empty_postgres
-from tests.fleet.growth_stories import LAWS, SCATTERS, trial
-from tests.fleet.imports import is_whole, kill_importer, start_importer, write_runs
+from benchmarks.references.fleet.databases import POSTGRES_URL, contents, empty_postgres
+from benchmarks.references.fleet.growth_stories import LAWS, SCATTERS, trial
+from benchmarks.references.fleet.imports import is_whole, kill_importer, start_importer, write_runs
 
 SEEDS = range(2000, 2400)
 KILLS, FILES = 50, 200

@@ -1,8 +1,8 @@
 import pytest
 
 from axlebox.fleet import Fleet
-from tests.fleet.builders import TODAY
-from tests.fleet.databases import POSTGRES_URL, empty_postgres
+from benchmarks.references.fleet.builders import TODAY
+from benchmarks.references.fleet.databases import POSTGRES_URL, empty_postgres
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from axlebox.fleet.prognosis.combining import combine_runs
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import SCATTER_DB
 from axlebox.fleet.prognosis.robust import robust_slope
-from tests.fleet.builders import LIMITS, dead_wheel, wheel
+from benchmarks.references.fleet.builders import LIMITS, dead_wheel, wheel
 
 
 def combine(*runs, days_apart=1, limits=LIMITS):

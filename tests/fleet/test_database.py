@@ -12,8 +12,8 @@ from alembic.migration import MigrationContext
 from axlebox import AxleboxError, InputError, load_vehicle
 from axlebox.fleet import Fleet
 from axlebox.fleet.storage import schema
-from tests.fleet.builders import TODAY, store, wheel
-from tests.fleet.databases import connect
+from benchmarks.references.fleet.builders import TODAY, store, wheel
+from benchmarks.references.fleet.databases import connect
 
 
 def test_the_migrations_produce_the_declared_schema(db):

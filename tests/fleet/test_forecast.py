@@ -6,8 +6,8 @@ import pytest
 from axlebox.fleet.prognosis.entry import WheelRecord, make_entry
 from axlebox.fleet.prognosis.growth import fit_growth
 from axlebox.fleet.prognosis.packed_run import PackedRun
-from tests.fleet.builders import LIMITS, wheel
-from tests.fleet.growth_stories import LAWS, SCATTERS, trial
+from benchmarks.references.fleet.builders import LIMITS, wheel
+from benchmarks.references.fleet.growth_stories import LAWS, SCATTERS, trial
 
 NOW = dt.datetime(2026, 12, 1)
 DAYS = np.arange(-150, 1, 10)

@@ -12,8 +12,16 @@ from axlebox.fleet import Fleet, NotFoundError
 from axlebox.fleet.storage import entries
 from axlebox.fleet.storage import runs as stored_runs
 from axlebox.io import Setup
-from tests.fleet.builders import TODAY, dead_wheel, diagnosis, parked_wheel, store, wheel, wheelset
-from tests.fleet.databases import connect, contents
+from benchmarks.references.fleet.builders import (
+    TODAY,
+    dead_wheel,
+    diagnosis,
+    parked_wheel,
+    store,
+    wheel,
+    wheelset,
+)
+from benchmarks.references.fleet.databases import connect, contents
 
 STRICT = load_vehicle("metro").changed(limits={"order_level_db": {"watch": 15, "action": 18}})
 

@@ -15,9 +15,15 @@ from axlebox.diagnosis import diagnose
 from axlebox.fleet import Fleet, add_files, read_file_table
 from axlebox.fleet.intake.jobs import hash_file
 from axlebox.methods import train
-from tests.fleet.builders import diagnosis, wheel, wheelset
-from tests.fleet.databases import contents
-from tests.fleet.imports import is_whole, kill_importer, polygon_run, start_importer, write_runs
+from benchmarks.references.fleet.builders import diagnosis, wheel, wheelset
+from benchmarks.references.fleet.databases import contents
+from benchmarks.references.fleet.imports import (
+    is_whole,
+    kill_importer,
+    polygon_run,
+    start_importer,
+    write_runs,
+)
 
 FILES = 8
 

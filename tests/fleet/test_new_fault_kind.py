@@ -7,8 +7,8 @@ from axlebox.diagnosis import diagnose, judge_wheel
 from axlebox.diagnosis.faults import KINDS
 from axlebox.diagnosis.faults.kind import FaultKind, Size
 from axlebox.vehicle import Limit
-from tests.fleet.builders import LIMITS, store, wheel
-from tests.fleet.imports import polygon_run
+from benchmarks.references.fleet.builders import LIMITS, store, wheel
+from benchmarks.references.fleet.imports import polygon_run
 
 
 class HighSpotKind(FaultKind):

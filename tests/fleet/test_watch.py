@@ -15,7 +15,7 @@ import pytest
 
 from axlebox import InputError, io
 from axlebox.fleet import Fleet, Watcher, watch_folder, watch_stream
-from tests.fleet.imports import polygon_run, start
+from benchmarks.references.fleet.imports import polygon_run, start
 
 ONSET_S, RATE_HZ = 31, 2000
 DATE = "2026-12-01 8:00"

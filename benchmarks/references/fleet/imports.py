@@ -9,7 +9,7 @@ from collections import Counter
 
 from axlebox import io
 from axlebox.simulate import simulate
-from tests.fleet.databases import contents
+from benchmarks.references.fleet.databases import contents
 
 RUN_S = 12
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from axlebox.fleet.prognosis.entry import WheelRecord, make_entry
 from axlebox.fleet.prognosis.packed_run import PackedRun
-from tests.fleet.builders import LIMITS, wheel
+from benchmarks.references.fleet.builders import LIMITS, wheel
 
 START = dt.datetime(2026, 1, 1)
 KM_A_DAY = 400

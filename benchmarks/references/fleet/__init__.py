@@ -1,0 +1,1 @@
+"""Made-up histories, databases and importers, on which the fleet is both tested and measured."""
