@@ -79,6 +79,14 @@ def test_without_any_speed_the_order_is_the_same():
     assert (left.dominant_order, left.state, right.state) == (9, "action", "ok")
 
 
+def test_wheels_larger_than_described_are_measured_and_pointed_out():
+    recording = polygonal_run().recording
+    found = diagnose(recording, load_vehicle("metro").with_diameter(770))
+    assert found.wheels[0].dominant_order == 9
+    assert "as if 840 mm across, not 770" in found.notes[0]
+    assert diagnose(recording).notes == ()
+
+
 def test_an_inverted_sensor_is_righted_by_gravity():
     recording = polygonal_run().recording
     flipped = replace(recording, samples=(recording.samples + 9.81) * np.array([[1], [-1]]))

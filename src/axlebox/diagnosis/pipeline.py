@@ -83,6 +83,6 @@ def diagnose(
         ),
         wheelsets=tuple(judge_wheelset(one, vehicle.limits) for one in differences),
         limits=vehicle.limits,
-        notes=tuple(notes),
+        notes=(*notes, *run.notes()),
         evidence=evidence.finished(),
     )

@@ -17,6 +17,7 @@ from axlebox.vehicle import Vehicle
 
 # A blow travels along the rail to the bogie's other wheel, where it passes for a flat up to this share as long.
 _ALONG_THE_RAIL = 0.45
+_SURELY_LARGER = 1.05  # More than a speed signal errs.
 
 
 @dataclass
@@ -56,6 +57,17 @@ class RunLog:
         return replace(
             block, speed=self.tracked_speed(block.offset_s + np.arange(block.n_times) / block.rate_hz)
         )
+
+    def notes(self) -> list[str]:
+        """Wear only shrinks a wheel, so one that rolls like a far larger one was described wrongly."""
+        nominal = self.axles[0].vehicle.wheelset.diameter_mm
+        rolled = max(axle.diameter_mm or 0 for axle in self.axles)
+        if rolled < _SURELY_LARGER * nominal:
+            return []
+        return [
+            f"The wheels roll as if {rolled:.0f} mm across, not {nominal:g}. "
+            "Give their diameter with --diameter-mm, or check the speed."
+        ]
 
     def measurements(self) -> list[WheelMeasurement]:
         """Once every block is in."""
