@@ -203,6 +203,7 @@ def print_measured():
         for index, path in enumerate(traces)
     )
     wheels = [wheel for wheel in score_all(calls) if wheel.found.wheel == "1L" and wheel.found.runout_mm]
+    print(f"Measured circumferences with a run-out given: {len(wheels)} of {len(traces)}")
     for name, is_large in (("0.35-0.44 mm", True), ("about 0.1 mm", False)):
         errors = np.array(
             [
