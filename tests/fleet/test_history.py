@@ -335,3 +335,9 @@ def test_threads_share_a_fleet(fleet, db):
     assert sum(outcome.is_new for outcome in added) == only(fleet).measurements == 8
     with connect(db) as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM recordings").scalar() == 8
+
+
+def test_a_diagnosis_of_another_type_is_not_quietly_judged_as_a_metro(fleet):
+    found = diagnosis(wheel(20)).model_copy(update={"vehicle": "tram"})
+    with pytest.raises(InputError, match="Give its description"):
+        fleet.store(found, vehicle_id="T1", date=TODAY, sha256="a")

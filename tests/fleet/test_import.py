@@ -13,7 +13,7 @@ import pytest
 from axlebox import io
 from axlebox.diagnosis import diagnose
 from axlebox.fleet import Fleet, add_files, read_file_table
-from axlebox.fleet.intake.jobs import hash_file
+from axlebox.fleet.provenance import hash_file
 from axlebox.methods import train
 from benchmarks.references.fleet.builders import diagnosis, wheel, wheelset
 from benchmarks.references.fleet.databases import contents

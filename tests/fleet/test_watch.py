@@ -135,6 +135,14 @@ def test_a_sensor_that_dies_stops_being_ok_but_a_short_silence_is_borne(runs, tm
     assert (brief(told), brief(told, "1R")) == (["ok", "unassessed"], ["ok"])
 
 
+@pytest.mark.parametrize("row", ["0,0\n", "logger busy\n"], ids=["dead", "unreadable"])
+def test_a_failed_logger_s_equal_windows_each_count_against_the_work_list_s_all_clear(runs, fleet, row):
+    rows = "".join(f"{left:.4f},{right:.4f}\n" for left, right in runs[0].samples[:, : 15 * RATE_HZ].T)
+    text = "# rate: 2000\n# speed: 60 km/h\n1L_z [m/s2],1R_z [m/s2]\n" + rows + row * 75 * RATE_HZ
+    assert brief(follow(text.encode(), fleet, date=str(fleet.today))) == ["ok", "unassessed"]
+    assert fleet.wheel("T1", "1L").item.state == "unassessed"
+
+
 def test_a_vehicle_that_is_parked_stays_ok_on_the_work_list_and_one_whose_sensor_dies_does_not(runs, fleet):
     run = runs[0].cut(0, 20 * RATE_HZ)
     parked = replace(run, samples=run.samples / 1000, speed=np.zeros(run.n_times))

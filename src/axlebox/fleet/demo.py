@@ -1,7 +1,6 @@
 """A small simulated fleet with some months of history. Every run is simulated and diagnosed in earnest."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import AxleboxError
 from axlebox.fleet.history import Fleet
 from axlebox.fleet.intake.batch import run_batch
+from axlebox.fleet.provenance import hash_text
 from axlebox.progress import Progress, silent
 
 _DURATION_S = 16
@@ -66,7 +66,7 @@ def fill_demo_fleet(db_url: str | Path, *, progress: Progress = silent) -> None:
         for (name, ago), found in run_batch(_run, runs, progress=progress):
             if isinstance(found, AxleboxError):
                 raise found
-            sha256 = hashlib.sha256(found.file.encode()).hexdigest()
+            sha256 = hash_text(found.file)
             fleet.store(
                 found,
                 vehicle_id=name,

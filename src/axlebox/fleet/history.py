@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
-from axlebox.fleet.intake.jobs import Job, Source, hash_file, run_job
+from axlebox.fleet.intake.jobs import Job, run_job
 from axlebox.fleet.parsing import When, is_future, parse_date, parse_odometer
+from axlebox.fleet.provenance import Provenance, hash_file
 from axlebox.fleet.queries import FleetQueries
 from axlebox.fleet.results import Added, StoredRecording, Turning, TurningKind
 from axlebox.fleet.storage import recordings, turnings, vehicles
@@ -79,8 +80,8 @@ class Fleet(FleetQueries):
         job = Job(Path(path), vehicle_id, described, setup, when, odometer_km, models=models, name=name)
         if not replace and (known := self.find(hash_file(job.path), vehicle_id=vehicle_id, setup=setup)):
             return Added(recording=known, is_new=False)
-        diagnosis, source, _ = run_job(job, keep_evidence=True)
-        return self.store_from(source, diagnosis, replaces=source.sha256 if replace else None)
+        diagnosis, provenance, _ = run_job(job, keep_evidence=True)
+        return self.store_from(provenance, diagnosis, replaces=provenance.sha256 if replace else None)
 
     def store(
         self,
@@ -95,39 +96,49 @@ class Fleet(FleetQueries):
         models: Sequence[str | Path] = (),
         replaces: str | None = None,
     ) -> Added:
-        """Store a diagnosis made elsewhere, once for each `sha256` of its source.
+        """Store a diagnosis made elsewhere, once for each `sha256` of its file.
 
         `vehicle`, `setup` and `models` are those it was made with. `replaces` is the hash of a recording to
         remove in the same step.
         """
-        with self._database.reading() as connection:
-            _, known = vehicles.find_vehicle(connection, vehicle_id)
-            described = vehicles.with_fleet_limits(connection, _loaded(vehicle), known)
-        source = Source(
+        described = self.description(vehicle_id, vehicle)
+        if vehicle is None and diagnosis.vehicle != described.name:
+            raise InputError(
+                f'{diagnosis.file} was diagnosed as a "{diagnosis.vehicle}", but would be stored and judged as a '
+                f'"{described.name}". Give its description as `vehicle`.'
+            )
+        provenance = Provenance(
             vehicle_id, sha256, parse_date(date), parse_odometer(odometer_km), described, setup, models
         )
-        return self.store_from(source, diagnosis, replaces=replaces)
+        return self.store_from(provenance, diagnosis, replaces=replaces)
 
     def store_from(
-        self, source: Source, diagnosis: Diagnosis, *, replaces: str | None = None, reassess: bool = True
+        self,
+        provenance: Provenance,
+        diagnosis: Diagnosis,
+        *,
+        replaces: str | None = None,
+        reassess: bool = True,
     ) -> Added:
         """`store`, with the facts as one. Without `reassess`, entries on the work list wait for that method."""
         with self._database.writing() as connection:
-            name, known = vehicles.find_vehicle(connection, source.vehicle_id)
-            described = vehicles.with_fleet_limits(connection, source.vehicle, known)
-            source = source._replace(vehicle_id=name, vehicle=described, date=parse_date(source.date))
-            if replaces and (old := recordings.find_recording(connection, name, replaces, source.setup)):
+            name, known = vehicles.find_vehicle(connection, provenance.vehicle_id)
+            described = vehicles.with_fleet_limits(connection, provenance.vehicle, known)
+            provenance = provenance._replace(
+                vehicle_id=name, vehicle=described, date=parse_date(provenance.date)
+            )
+            if replaces and (old := recordings.find_recording(connection, name, replaces, provenance.setup)):
                 _remove(connection, old)
-                if source.odometer_km is None and old.vehicle_id == name:
-                    source = source._replace(odometer_km=old.odometer_km)
-            if twin := _find_own(connection, name, source.sha256, source.setup):
+                if provenance.odometer_km is None and old.vehicle_id == name:
+                    provenance = provenance._replace(odometer_km=old.odometer_km)
+            if twin := _find_own(connection, name, provenance.sha256, provenance.setup):
                 return Added(recording=twin, is_new=False)
             vehicles.save_vehicle(connection, name, described)
-            recording = recordings.insert_recording(connection, diagnosis, source, self.today)
+            recording = recordings.insert_recording(connection, diagnosis, provenance, self.today)
             listed = set(wheel_names(connection, name))
             touched = _wheels_touched(diagnosis, listed)
             rewrite_entries(connection, name, touched if reassess else touched - listed)
-            later_that_day = turnings.turned_later_that_day(connection, name, source.date)
+            later_that_day = turnings.turned_later_that_day(connection, name, provenance.date)
         self._point_out_dates(recording, later_that_day)
         return Added(recording=recording, is_new=True, diagnosis=diagnosis)
 
@@ -146,7 +157,7 @@ class Fleet(FleetQueries):
 
     def description(self, vehicle_id: str, vehicle: str | Path | Vehicle | None = None) -> Vehicle:
         """What to diagnose this vehicle's next recording with: `vehicle` or its last, under its limits."""
-        given = _loaded(vehicle)
+        given = None if vehicle is None else load_vehicle(vehicle)
         with self._database.reading() as connection:
             name, known = vehicles.find_vehicle(connection, vehicle_id)
             described = vehicles.with_fleet_limits(connection, given, known)
@@ -251,10 +262,6 @@ class Fleet(FleetQueries):
         if is_future(recording.recorded_at, self.today):
             day = recording.recorded_at.date()
             logger.warning("%s is dated %s, in the future. --replace corrects a date.", recording.file, day)
-
-
-def _loaded(vehicle: str | Path | Vehicle | None) -> Vehicle | None:
-    return None if vehicle is None else load_vehicle(vehicle)
 
 
 def _remove(connection: sa.Connection, recording: StoredRecording) -> None:

@@ -12,11 +12,11 @@ from axlebox.errors import InputError
 from axlebox.fleet.prognosis.trends import draw_trends
 from axlebox.fleet.results import (
     Overview,
-    Run,
     StoredRecording,
     Turning,
     VehicleHistory,
     WheelHistory,
+    WheelRun,
     WorkItem,
     WorkList,
 )
@@ -121,8 +121,8 @@ class FleetQueries:
             item=item,
             limits=limits,
             latest=runs.packed_run(shown[-1]).judge(limits) if shown else None,
-            latest_run=Run(**shown[-1]._mapping) if shown else None,
-            runs=tuple(Run(**row._mapping) for row in rows),
+            latest_run=WheelRun(**shown[-1]._mapping) if shown else None,
+            runs=tuple(WheelRun(**row._mapping) for row in rows),
             trends=draw_trends(plotted, runs.assessed_runs(current), limits),
             turnings=tuple(turning for turning in turnings if turning.axle == axle_of(item.wheel)),
         )

@@ -112,7 +112,7 @@ class VehicleHistory(Result):
     recordings: tuple[StoredRecording, ...]
 
 
-class Run(Result):
+class WheelRun(Result):
     """One wheel in one recording, judged alone by today's limits."""
 
     recording_id: int
@@ -153,8 +153,8 @@ class WheelHistory(Result):
     item: WorkItem
     limits: Limits
     latest: Wheel | None
-    latest_run: Run | None
-    runs: tuple[Run, ...]
+    latest_run: WheelRun | None
+    runs: tuple[WheelRun, ...]
     trends: tuple[Trend, ...]
     turnings: tuple[Turning, ...]
 

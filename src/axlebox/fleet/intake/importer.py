@@ -11,7 +11,8 @@ from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet.history import Fleet
 from axlebox.fleet.intake.batch import attempt, run_batch
 from axlebox.fleet.intake.files import FileEntry
-from axlebox.fleet.intake.jobs import Done, Job, checked_models, hash_file, run_job
+from axlebox.fleet.intake.jobs import Done, Job, checked_models, run_job
+from axlebox.fleet.provenance import hash_file
 from axlebox.fleet.results import Added
 from axlebox.progress import Progress, silent
 from axlebox.vehicle import Vehicle
@@ -94,7 +95,9 @@ def add_files(
 def _store(fleet: Fleet, done: Done, replace: bool) -> Added | AxleboxError:
     """Only a failure of the database itself is raised."""
     try:
-        return fleet.store_from(done.source, done.diagnosis, replaces=done.source.sha256 if replace else None)
+        return fleet.store_from(
+            done.provenance, done.diagnosis, replaces=done.provenance.sha256 if replace else None
+        )
     except InputError as error:
         return InputError(f"{done.diagnosis.file}: {error}")
 

@@ -1,7 +1,6 @@
 """The work on one file that needs no database, so that another process or machine can do it."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from axlebox import diagnosis
 from axlebox.diagnosis.results import Diagnosis
 from axlebox.errors import InputError
 from axlebox.fleet.parsing import EARLIEST
+from axlebox.fleet.provenance import Provenance, hash_file
 from axlebox.vehicle import Vehicle
 
 if TYPE_CHECKING:
@@ -36,24 +36,17 @@ class Job:
 
     __str__ = __fspath__
 
-
-class Source(NamedTuple):
-    """Whose recording a diagnosis is of, when it was made, and what it was diagnosed with."""
-
-    vehicle_id: str
-    sha256: str
-    date: dt.datetime
-    odometer_km: float | None
-    vehicle: Vehicle
-    setup: "Setup | None"
-    models: Sequence[str | Path]
+    def provenance(self, sha256: str, date: dt.datetime) -> Provenance:
+        return Provenance(
+            self.vehicle_id, sha256, date, self.odometer_km, self.vehicle, self.setup, self.models
+        )
 
 
 class Done(NamedTuple):
     """`size` is the file's, in bytes."""
 
     diagnosis: Diagnosis
-    source: Source
+    provenance: Provenance
     size: int
 
 
@@ -64,11 +57,6 @@ def checked_models(models: Sequence[str | Path]) -> tuple[str, ...]:
 
         load_models(models)
     return tuple(str(Path(model).absolute() if Path(model).is_file() else model) for model in models)
-
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
@@ -85,5 +73,4 @@ def run_job(job: Job, *, keep_evidence: bool = False) -> Done:
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise InputError(f"{job.path} is still being written. Add it when it is complete.")
     shown = {"file": job.name or found.file, "evidence": found.evidence if keep_evidence else None}
-    source = Source(job.vehicle_id, sha256, date, job.odometer_km, job.vehicle, job.setup, job.models)
-    return Done(found.model_copy(update=shown), source, after.st_size)
+    return Done(found.model_copy(update=shown), job.provenance(sha256, date), after.st_size)

@@ -180,13 +180,13 @@ def _vehicle_id(file: _File, watcher: Watcher) -> str | None:
 
 def _take(file: _File, job: Job, done: Done, watcher: Watcher, journal: Journal) -> None:
     earlier = journal.get(f"done/file/{file.name}")
-    if not journal.get(content := f"done/content/{job.vehicle_id}/{done.source.sha256}"):
+    if not journal.get(content := f"done/content/{job.vehicle_id}/{done.provenance.sha256}"):
         has_grown = earlier and _hash_start(job.path, earlier["size"]) == earlier["sha256"]
         replaces = earlier["sha256"] if has_grown else None
         journal.announce(watcher.take(journal, done, replaces=replaces))
         journal.put(content, True)
     journal.put(
-        f"done/file/{file.name}", {"stamp": file.stamp, "size": done.size, "sha256": done.source.sha256}
+        f"done/file/{file.name}", {"stamp": file.stamp, "size": done.size, "sha256": done.provenance.sha256}
     )
 
 

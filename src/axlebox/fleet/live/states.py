@@ -10,16 +10,17 @@ from pydantic import BaseModel
 
 from axlebox.diagnosis.results import State, Wheel, WheelsetMeasurement
 from axlebox.diagnosis.verdict import Verdict
-from axlebox.fleet.intake.jobs import Done, Job
+from axlebox.fleet.intake.jobs import Done
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.parsing import EARLIEST, parse_date, readable_name
 from axlebox.fleet.prognosis.combining import combine_runs, with_wheelset
-from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.prognosis.packed_run import PackedRun
 from axlebox.fleet.prognosis.pooling import POOLED_RUNS
 from axlebox.fleet.results import Change, Turning
 from axlebox.places import axle_of
 from axlebox.vehicle import Limits
+
+_WHEELS = "done/wheels/"
 
 
 def take_diagnosis(
@@ -30,19 +31,23 @@ def take_diagnosis(
     patience_s: float = 0,
     replaces: str | None = None,
 ) -> list[Change]:
-    """Move the wheels' states on, and return the changes. It supersedes the source whose hash is `replaces`."""
-    found, source, at = done.diagnosis, done.source, parse_date(done.source.date)
-    place = {"vehicle_id": source.vehicle_id or None, "file": readable_name(found.file), "recorded_at": at}
+    """Move the wheels' states on, and return the changes. It supersedes the recording whose hash is `replaces`."""
+    found, provenance, at = done.diagnosis, done.provenance, parse_date(done.provenance.date)
+    place = {
+        "vehicle_id": provenance.vehicle_id or None,
+        "file": readable_name(found.file),
+        "recorded_at": at,
+    }
     differences = {axle.axle: axle for axle in found.wheelsets if axle.diameter_difference_mm is not None}
     changes = []
-    with _watched_wheels(journal, source.vehicle_id) as watched:
+    with _watched_wheels(journal, provenance.vehicle_id) as watched:
         for wheel in found.wheels:
             known, axle = watched.setdefault(wheel.wheel, _WatchedWheel()), axle_of(wheel.wheel)
             turned_at = known.last_turning([one.turned_at for one in turnings if one.axle == axle], at)
             if at <= turned_at:
                 continue  # The file came late, and shows a tread that is gone.
             known.forget_until(turned_at)
-            known.add_run(_KeptRun.of(wheel, source.sha256, at), found.duration_s, replaces)
+            known.add_run(_KeptRun.of(wheel, provenance.sha256, at), found.duration_s, replaces)
             if difference := differences.get(axle):
                 known.add_difference(_KeptDifference(**dict(difference), at=at))
             verdict, severe = known.judge(wheel, found.limits, patience_s)
@@ -50,28 +55,20 @@ def take_diagnosis(
     return changes
 
 
-def take_unreadable(journal: Journal, job: Job, duration_s: float, reason: str) -> list[Change]:
-    """The changes that come of a stretch of a stream that could not be read."""
-    place = {"vehicle_id": job.vehicle_id or None, "file": job.name, "recorded_at": job.fallback_date}
-    changes = []
-    with _watched_wheels(journal, job.vehicle_id) as watched:
-        for wheel, known in watched.items():
-            known.blind_s += duration_s
-            if known.state == "ok" and known.blind_s > PATIENCE_S:
-                changes += known.move_to(Verdict("unassessed", (reason,)), wheel=wheel, severe=False, **place)
-    return changes
+def watched_names(journal: Journal, vehicle_id: str) -> list[str]:
+    return list(journal.get(_WHEELS + vehicle_id, {}))
 
 
 @contextmanager
 def _watched_wheels(journal: Journal, vehicle_id: str) -> Iterator[dict[str, "_WatchedWheel"]]:
-    key = f"done/wheels/{vehicle_id}"
+    key = _WHEELS + vehicle_id
     watched = {wheel: _WatchedWheel(**fields) for wheel, fields in journal.get(key, {}).items()}
     yield watched
     journal.put(key, watched)
 
 
 class _KeptRun(BaseModel):
-    """A `PackedRun` as JSON can hold it, with its source's hash and its own state."""
+    """A `PackedRun` as JSON can hold it, with its recording's hash and its own state."""
 
     key: str
     at: dt.datetime

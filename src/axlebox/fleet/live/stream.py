@@ -21,15 +21,19 @@ from pydantic import BaseModel
 
 from axlebox import io
 from axlebox.diagnosis.checks import vertical_channels
+from axlebox.diagnosis.results import Diagnosis, WheelMeasurement
+from axlebox.diagnosis.verdict import judge_wheel
 from axlebox.errors import AxleboxError, InputError
 from axlebox.fleet.intake.batch import attempt
-from axlebox.fleet.intake.jobs import Job, run_job
+from axlebox.fleet.intake.jobs import Done, Job, run_job
 from axlebox.fleet.live.journal import Journal
-from axlebox.fleet.live.states import take_unreadable
+from axlebox.fleet.live.states import watched_names
 from axlebox.fleet.live.watcher import Watcher
 from axlebox.fleet.live.window_files import WindowFiles
 from axlebox.fleet.parsing import When, parse_date
+from axlebox.fleet.provenance import hash_file, hash_text
 from axlebox.fleet.results import Change
+from axlebox.recording import Origin
 
 WINDOW_S = 15.0
 """Two windows fit into 30 s, so that a fault fills one within 30 s of its start."""
@@ -56,6 +60,7 @@ class _Position(BaseModel):
     rate_hz: float
     start: dt.datetime | None
     has_clock: bool
+    origin: Origin = "measured"
     window: int = 0
     done_bytes: int = 0
     done_s: float = 0.0
@@ -189,6 +194,7 @@ class _Follower:
             fingerprint=fingerprint if is_telling else None,
             rate_hz=probe.rate_hz,
             start=start or (probe.start and parse_date(probe.start)),
+            origin=probe.origin,
             has_clock=start is None and probe.start is not None,
         )
 
@@ -223,15 +229,41 @@ class _Follower:
         try:
             if isinstance(done := attempt(run_job, job), AxleboxError):
                 raise InputError(str(done))
-            # A header's start time is the same in every window; time stamps know of the logger's pauses.
-            date = max(parse_date(done.source.date), job.fallback_date or dt.datetime.min)
-            done = done._replace(source=done.source._replace(date=date))
-            return self.watcher.take(self.journal, done, is_stream=True)
+            return self._take(job, done)
         except InputError as error:
             reason = str(error).replace(str(job.path), str(job.name))
         logger.warning("%s", reason)
         self.failures += 1
-        return take_unreadable(self.journal, job, duration_s, reason)
+        blind = self._unreadable(job, duration_s, reason)
+        return self._take(job, blind) if blind.diagnosis.wheels else []
+
+    def _take(self, job: Job, done: Done) -> list[Change]:
+        # A header's start time is the same in every window; time stamps know of the logger's pauses.
+        date = max(parse_date(done.provenance.date), job.fallback_date or dt.datetime.min)
+        provenance = done.provenance._replace(date=date)
+        if all(wheel.state == "unassessed" for wheel in done.diagnosis.wheels):
+            # A dead logger sends the same bytes again and again. They are no copies: each window counts.
+            provenance = provenance._replace(sha256=hash_text(f"{provenance.sha256} {date}"))
+        return self.watcher.take(self.journal, done._replace(provenance=provenance), is_stream=True)
+
+    def _unreadable(self, job: Job, duration_s: float, reason: str) -> Done:
+        """A window that cannot be read counts against an all-clear like any other that cannot be assessed."""
+        names, limits = watched_names(self.journal, job.vehicle_id), job.vehicle.limits
+        found = Diagnosis(
+            file=str(job.name),
+            rate_hz=self.position.rate_hz,
+            duration_s=duration_s,
+            origin=self.position.origin,
+            vehicle=job.vehicle.name,
+            wheels=tuple(
+                judge_wheel(WheelMeasurement(wheel=name, obstacles=(reason,)), limits) for name in names
+            ),
+            wheelsets=(),
+            limits=limits,
+        )
+        return Done(
+            found, job.provenance(hash_file(job.path), job.fallback_date or dt.datetime.now()), size=0
+        )
 
     def _reassess(self, wheels: list[str] | None = None) -> None:
         """Fitting every wheel's trend anew for each window would cost as much as diagnosing it."""

@@ -1,7 +1,6 @@
 """What watching a folder and watching a stream share: whose the samples are, and where findings go."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.live.states import take_diagnosis
 from axlebox.fleet.parsing import parse_name
 from axlebox.fleet.prognosis.entry import PATIENCE_S
+from axlebox.fleet.provenance import hash_text
 from axlebox.fleet.results import Change, Turning
 from axlebox.vehicle import Vehicle, load_vehicle
 
@@ -60,7 +60,7 @@ class Watcher:
     def open_journal(self, state: Path) -> closing[Journal]:
         """Each database and vehicle has its own, since what one has been given another has not."""
         purpose = repr((self.fleet and self.fleet.identity, self.vehicle_id))
-        journal = Journal(state / hashlib.sha256(purpose.encode()).hexdigest()[:12], self.tell)
+        journal = Journal(state / hash_text(purpose)[:12], self.tell)
         with journal.step():
             journal.forget("failed/")
             if self.fleet and not self.fleet.worklist(limit=1).total:
@@ -87,9 +87,11 @@ class Watcher:
         turnings: Sequence[Turning] = ()
         if self.fleet:
             try:
-                self.fleet.store_from(done.source, done.diagnosis, replaces=replaces, reassess=not is_stream)
+                self.fleet.store_from(
+                    done.provenance, done.diagnosis, replaces=replaces, reassess=not is_stream
+                )
             except InputError as error:
                 raise InputError(f"{done.diagnosis.file}: {error}") from error
-            turnings = self.fleet.turnings(done.source.vehicle_id)
+            turnings = self.fleet.turnings(done.provenance.vehicle_id)
         patience_s = PATIENCE_S if is_stream else 0
         return take_diagnosis(journal, done, turnings, patience_s=patience_s, replaces=replaces)

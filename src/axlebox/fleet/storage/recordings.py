@@ -2,7 +2,6 @@
 
 import datetime as dt
 import functools
-import hashlib
 import json
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -14,10 +13,10 @@ import sqlalchemy as sa
 from axlebox.diagnosis.results import Diagnosis, Wheel, Wheelset, WheelsetMeasurement
 from axlebox.diagnosis.verdict import judge_wheelset
 from axlebox.errors import InputError
-from axlebox.fleet.intake.jobs import Source, hash_file
 from axlebox.fleet.parsing import is_future, readable_name
 from axlebox.fleet.prognosis.levels import Levels
 from axlebox.fleet.prognosis.packed_run import PackedRun
+from axlebox.fleet.provenance import Provenance, hash_file, hash_text
 from axlebox.fleet.results import StoredRecording
 from axlebox.fleet.storage.database import Row, require_row, upsert
 from axlebox.fleet.storage.runs import RUNS, packed_run
@@ -59,22 +58,22 @@ def latest_recordings(connection: sa.Connection, vehicle_id: str, most: int) -> 
 
 
 def insert_recording(
-    connection: sa.Connection, diagnosis: Diagnosis, source: Source, today: dt.date
+    connection: sa.Connection, diagnosis: Diagnosis, provenance: Provenance, today: dt.date
 ) -> StoredRecording:
-    """Its wheels are judged by the limits of `source.vehicle`."""
+    """Its wheels are judged by the limits of `provenance.vehicle`."""
     if not diagnosis.wheels:
         raise InputError(f"{diagnosis.file} has no wheel's sensor. Name its channels: --channel left=1L_z.")
-    place = {"vehicle_id": source.vehicle_id, "recorded_at": source.date}
+    place = {"vehicle_id": provenance.vehicle_id, "recorded_at": provenance.date}
     row = place | diagnosis.model_dump(include={"origin", "duration_s", "rate_hz", "notes"})
     row |= {
         "file": readable_name(diagnosis.file),
-        "sha256": source.sha256,
-        "odometer_km": source.odometer_km,
-        "settings_digest": _save_settings(connection, source),
+        "sha256": provenance.sha256,
+        "odometer_km": provenance.odometer_km,
+        "settings_digest": _save_settings(connection, provenance),
     }
     number = connection.execute(recordings.insert().returning(recordings.c.id), row).scalar_one()
     for table, rows in (
-        (measurements, _wheel_rows(diagnosis, source, today)),
+        (measurements, _wheel_rows(diagnosis, provenance, today)),
         (wheelset_measurements, [_wheelset_row(wheelset) for wheelset in diagnosis.wheelsets]),
     ):
         if rows:
@@ -127,27 +126,27 @@ def _setup_fields(setup: "Setup | None") -> dict[str, Any]:
     return setup.model_dump(mode="json", exclude_defaults=True) if setup else {}
 
 
-def _save_settings(connection: sa.Connection, source: Source) -> str:
+def _save_settings(connection: sa.Connection, provenance: Provenance) -> str:
     """Keep, once for all that share them, the settings that a diagnosis was made with. Returns their key."""
     used = {
         "axlebox": _version("axlebox"),
-        "vehicle": source.vehicle.model_dump(),
-        "setup": _setup_fields(source.setup),
+        "vehicle": provenance.vehicle.model_dump(),
+        "setup": _setup_fields(provenance.setup),
         "models": {
-            path.name: hash_file(path) if path.is_file() else None for path in map(Path, source.models)
+            path.name: hash_file(path) if path.is_file() else None for path in map(Path, provenance.models)
         },
     }
     text = json.dumps(used, sort_keys=True)
-    digest = hashlib.sha256(text.encode()).hexdigest()
+    digest = hash_text(text)
     upsert(connection, settings, digest, {"settings": text})
     return digest
 
 
-def _wheel_rows(diagnosis: Diagnosis, source: Source, today: dt.date) -> list[dict[str, Any]]:
-    limits, added_on = source.vehicle.limits, today if is_future(source.date, today) else None
-    runs = [PackedRun.pack(wheel, source.date, added_on=added_on) for wheel in diagnosis.wheels]
+def _wheel_rows(diagnosis: Diagnosis, provenance: Provenance, today: dt.date) -> list[dict[str, Any]]:
+    limits, added_on = provenance.vehicle.limits, today if is_future(provenance.date, today) else None
+    runs = [PackedRun.pack(wheel, provenance.date, added_on=added_on) for wheel in diagnosis.wheels]
     judged = diagnosis.wheels if diagnosis.limits == limits else [run.judge(limits) for run in runs]
-    lot = int(hashlib.sha256(source.sha256.encode()).hexdigest()[:8], 16) / 16**8
+    lot = int(hash_text(provenance.sha256)[:8], 16) / 16**8
     return [
         verdict
         | {
