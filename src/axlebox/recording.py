@@ -68,7 +68,7 @@ class Recording:
         The file, as the user named it.
     origin : "measured" or "simulated"
     start : datetime, optional
-        Clock time of the run's first sample.
+        Clock time of the run's first sample: in UTC if the file tells its zone, and otherwise as written.
     offset_s : float
         Time of this piece's first sample within the run.
     notes : tuple of str

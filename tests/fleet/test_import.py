@@ -4,7 +4,9 @@ import datetime as dt
 import json
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -198,3 +200,15 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_rows_of_a_serial_run(db, t
             if number == 2:
                 workers[0].kill()
     assert contents(db) == serial
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs to change this process's time zone")
+def test_a_file_s_clock_is_moved_to_the_depot_s_zone(fleet, monkeypatch):
+    start = dt.datetime(2026, 11, 2, 1, tzinfo=dt.UTC)
+    io.write_recording(replace(polygon_run(0, 3), start=start), "run.parquet")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "PST8")
+        time.tzset()
+        added = fleet.add("run.parquet", vehicle_id="T1")
+    time.tzset()
+    assert added.recording.recorded_at == dt.datetime(2026, 11, 1, 17)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+from datetime import UTC
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def test_a_new_format_is_one_file_and_one_line(tmp_path, monkeypatch, cli):
 
 
 def test_start_comes_from_the_file(written, tmp_path):
-    assert io.read(written["run.tdms"][0]).start == forms.START
+    assert io.read(written["run.tdms"][0]).start == forms.START.replace(tzinfo=UTC)
     assert io.read(write_form("german clock", RUN, tmp_path)).start == forms.START
     path = write_form("american clock", RUN, tmp_path)
     assert io.read(path).start == forms.START

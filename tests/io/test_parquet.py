@@ -1,6 +1,6 @@
 """Evidence: files that Polars and PyArrow write, and seeded corruptions of them."""
 
-from datetime import timedelta
+from datetime import UTC, timedelta
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ def test_every_kind_of_time_and_number(kind, tmp_path):
     }
     pl.DataFrame(columns).write_parquet(path := tmp_path / "a.parquet")
     recording = io.read(path)
+    start = start.replace(tzinfo=UTC) if kind == pl.Datetime("us", "UTC") else start
     assert (recording.rate_hz, recording.start) == (1000, start if kind == pl.Datetime else None)
     np.testing.assert_array_equal(recording.samples, [[1, np.nan, -3, 4, 5], [0.5, 1, 2, 3, 4.25]])
 

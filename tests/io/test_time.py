@@ -211,3 +211,22 @@ def test_tacho_pulses_become_turns(pulses, tmp_path):
     assert np.isnan(found[5000:5100]).all()
     for stretch in (slice(500, 4500), slice(5600, 7500)):
         assert np.ptp((found - turns)[stretch]) < 0.008
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp", "start"),
+    [
+        ("time", "2027-01-31T14:05:00.{:03}+02:00", "2027-01-31T12:05:00+00:00"),
+        ("time", "2027-01-31T14:05:00.{:03}", "2027-01-31T14:05:00"),
+        ("time [s]", "1801397100.{:03}", "2027-01-31T12:05:00+00:00"),
+        ("# start: 2027-01-31 14:05:00+02:00\ntime [s]", "0.{:03}", "2027-01-31T12:05:00+00:00"),
+        ("# start: 2027-01-31 14:05:00\ntime [s]", "0.{:03}", "2027-01-31T14:05:00"),
+    ],
+)
+def test_a_start_keeps_its_zone_so_that_the_fleet_can_put_it_on_the_depot_s_clock(
+    header, stamp, start, tmp_path
+):
+    rows = "".join(f"{stamp.format(n)},{n % 7}\n" for n in range(500))
+    (path := tmp_path / "run.csv").write_text(f"{header},1L_z [g]\n{rows}", encoding="utf-8")
+    io.write_recording(io.read(path), copy := tmp_path / "copy.parquet")
+    assert io.read(path).start.isoformat() == io.read(copy).start.isoformat() == start

@@ -94,7 +94,7 @@ def _fields(found: "Inspection", command: str) -> dict[str, Any]:
 def _show_contents(found: "Inspection") -> None:
     print(found.file)
     if not found.problem:
-        start = f" from {found.start:%Y-%m-%d %H:%M:%S}" if found.start else ""
+        start = f" from {found.start:%Y-%m-%d %H:%M:%S %Z}".rstrip() if found.start else ""
         speed = "{:.0f} to {:.0f} km/h".format(*found.speed_kmh) if found.speed_kmh else "no speed"
         simulated = ", simulated" if found.origin == "simulated" else ""
         print(f"{found.duration_s:.6g} s at {found.rate_hz:g} Hz{start}, {speed}{simulated}")

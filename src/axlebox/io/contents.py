@@ -55,6 +55,8 @@ class Column:
         The path to the column in a file that nests.
     is_time
         The format itself marks it as a time, so its name need not.
+    has_zone
+        Those times are in UTC, and not on a wall clock of unknown zone.
     name
         The heading without the unit.
     """
@@ -64,6 +66,7 @@ class Column:
     unit: str | None = None
     group: str = ""
     is_time: bool = False
+    has_zone: bool = False
     name: str = field(init=False)
 
     def __post_init__(self) -> None:

@@ -4,7 +4,6 @@ import functools
 import gc
 import logging
 import sys
-from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ _UNFINISHED_FLAGS = slice(60, 62)
 
 def load(contents: Contents) -> None:
     file = contents.resources.enter_context(_open(contents))
-    start = file.start_time
-    contents.start = start.astimezone(UTC).replace(tzinfo=None) if start.tzinfo else start
+    contents.start = file.start_time
     for number, group in enumerate(file.groups):
         master, n_rows = file.masters_db.get(number), group.channel_group.cycles_nr
         if not n_rows:

@@ -34,7 +34,11 @@ def load(contents: Contents) -> None:
         contents.resources.callback(stream.rewind)
         return LazyValues(file.metadata.num_rows, functools.partial(stream.fetch, "values"))
 
-    times = [Column(f.name, values(f.name), "s", is_time=True) for f in fields if _is_time(f.type)]
+    times = [
+        Column(f.name, values(f.name), "s", is_time=True, has_zone=bool(getattr(f.type, "tz", None)))
+        for f in fields
+        if _is_time(f.type)
+    ]
     numbers = [Column(f.name, values(f.name)) for f in fields if _is_number(f.type)]
     contents.others = [f"{f.name} ({f.type})" for f in fields if not (_is_time(f.type) or _is_number(f.type))]
     contents.tables.append(Table(times + numbers))

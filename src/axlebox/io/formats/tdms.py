@@ -30,7 +30,7 @@ def load(contents: Contents) -> None:
         longest = max(map(len, channels), default=0)
         contents.note(f"The file is cut off. Its longest channel holds {longest} whole samples.")
     earliest = min(filter(None, map(_start, channels)), default=0.0)
-    contents.start = clock_from_seconds(earliest)
+    contents.start = clock_from_seconds(earliest, in_utc=True)
     tables: dict[tuple[Any, ...], Table] = {}
     for channel in channels:
         rate_hz = _rate(channel, file[channel.group_name])
@@ -62,7 +62,7 @@ def _rate(channel: Any, group: Any) -> float | None:
 def _column(channel: Any) -> Column:
     values = LazyValues(len(channel), functools.partial(_fetch, channel))
     if channel.dtype.kind == "M":
-        return Column(channel.name, values, "s", channel.group_name, is_time=True)
+        return Column(channel.name, values, "s", channel.group_name, is_time=True, has_zone=True)
     unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription")
     return Column(channel.name, values, unit, channel.group_name)
 

@@ -36,8 +36,8 @@ class FilePlan:
         A tacho's own signal, or the wheel angle that was counted from one.
     clock_s
         The clock time [s since 1970] at which the times of its series are zero, if known.
-    clock_is_rounded
-        That time is given in whole seconds.
+    clock_is_rounded, clock_has_zone
+        That time is given in whole seconds; it is Unix time or names its zone.
     """
 
     file: LazyFile
@@ -48,6 +48,7 @@ class FilePlan:
     turns: Series | None = None
     clock_s: float | None = None
     clock_is_rounded: bool = False
+    clock_has_zone: bool = False
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -155,10 +156,14 @@ class _Planner:
         plan.notes = list(dict.fromkeys([*self.contents.notes, *timeline_notes]))
         first_s = plan.start_s if plan.channels else plan.speed.start_s if plan.speed else 0.0
         if clock_from_seconds(first_s):
-            plan.clock_s = 0.0
+            clocks = (
+                stamps for stamps, timeline in self.timelines.items() if clock_from_seconds(timeline.start_s)
+            )
+            plan.clock_s, plan.clock_has_zone = 0.0, any(one.has_zone or not one.is_time for one in clocks)
             plan.shift(-first_s)
         elif start := self.contents.start or metadata.stated_start(self.contents.metadata):
             plan.clock_s, plan.clock_is_rounded = seconds_from_clock(start), start.microsecond == 0
+            plan.clock_has_zone = start.tzinfo is not None
         return plan
 
     def _stamps(self, column: Column) -> Stamps | None:

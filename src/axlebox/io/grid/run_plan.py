@@ -4,6 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,8 @@ def open_run(paths: Sequence[str | Path], setup: Setup, *, whole: bool) -> Itera
         zero_s = earliest.start_s
         for plan in plans:
             plan.shift(-zero_s)
-        yield _reader(plans, setup, notes, clock_s=earliest.clock_s)
+        start = clock_from_seconds(earliest.clock_s or 0.0, in_utc=earliest.clock_has_zone)
+        yield _reader(plans, setup, notes, start)
 
 
 def _plan_files(files: Sequence[LazyFile], setup: Setup) -> tuple[list[FilePlan], list[str]]:
@@ -58,8 +60,8 @@ def _plan_files(files: Sequence[LazyFile], setup: Setup) -> tuple[list[FilePlan]
     return plans, [f"{Path(plan.file.path).name}: {note}" for plan in plans for note in plan.notes]
 
 
-def _reader(plans: Sequence[FilePlan], setup: Setup, notes: list[str], *, clock_s: float | None) -> RunReader:
-    """The grid has the rate of the fastest channel. Point zero is at `clock_s`."""
+def _reader(plans: Sequence[FilePlan], setup: Setup, notes: list[str], start: datetime | None) -> RunReader:
+    """The grid has the rate of the fastest channel. Point zero is at `start`."""
     source, channels = str(plans[0].file.path), _series_by_channel(plans)
     rate_hz = max(one.rate_hz for series in channels.values() for one in series)
     n_times = max(one.span(rate_hz)[1] for series in channels.values() for one in series)
@@ -77,7 +79,7 @@ def _reader(plans: Sequence[FilePlan], setup: Setup, notes: list[str], *, clock_
         tuple(_channel(name, series, rate_hz) for name, series in channels.items()),
         source=source,
         origin="simulated" if any(plan.simulated for plan in plans) else "measured",
-        start=clock_from_seconds(clock_s or 0.0),
+        start=start,
         notes=tuple(notes),
     )
     return RunReader(blank, n_times, [plan.file for plan in plans], list(channels.values()), speed, turns)

@@ -19,6 +19,10 @@ def is_clock(cell: str) -> bool:
     return ":" in cell and _CLOCK.fullmatch(cell) is not None
 
 
+def names_zone(cell: str) -> bool:
+    return bool((match := _CLOCK.fullmatch(cell)) and match[4])
+
+
 def clock_seconds(cells: pl.Expr, example: str) -> pl.Expr:
     """Times written like `example`, as seconds since 1970, or since midnight where the day is not certain."""
     match = _CLOCK.fullmatch(example)
@@ -54,13 +58,17 @@ def parse_clock(text: str) -> datetime | None:
     text = re.sub(r"(?<=\.\d{6})\d+", "", text.strip().replace(",", "."))
     if not is_clock(text):
         return None
-    return clock_from_seconds(pl.select(clock_seconds(pl.lit(text), text)).item() or 0)
+    return clock_from_seconds(
+        pl.select(clock_seconds(pl.lit(text), text)).item() or 0, in_utc=names_zone(text)
+    )
 
 
-def clock_from_seconds(seconds: float) -> datetime | None:
-    """The moment, if `seconds` is large enough to count from 1970."""
+def clock_from_seconds(seconds: float, *, in_utc: bool = False) -> datetime | None:
+    """The moment, if `seconds` is large enough to count from 1970. Without `in_utc` it names no zone."""
     earliest, latest = _CLOCK_RANGE_S
-    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None) if earliest < seconds < latest else None
+    if not earliest < seconds < latest:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=UTC if in_utc else None)
 
 
 def seconds_from_clock(moment: datetime) -> float:

@@ -9,7 +9,7 @@ from axlebox.errors import InputError
 from axlebox.io import limits
 from axlebox.io.contents import Column, Contents, Table, Values
 from axlebox.io.parsing.cells import DecimalMark, decimal_mark, is_text, is_value
-from axlebox.io.parsing.clocks import is_clock
+from axlebox.io.parsing.clocks import is_clock, names_zone
 from axlebox.io.parsing.headings import ByColumn, Row, find_names_and_units, header_entries
 from axlebox.io.units import size_of, split_heading
 from axlebox.recording import Channel
@@ -42,7 +42,13 @@ class Layout:
         contents.metadata, contents.others = self.metadata, self.others
         units = self.units | dict.fromkeys(self.clocks, "s")
         columns = [
-            Column(heading, values(str(n)), units.get(n), is_time=n in self.clocks)
+            Column(
+                heading,
+                values(str(n)),
+                units.get(n),
+                is_time=n in self.clocks,
+                has_zone=names_zone(self.clocks.get(n, "")),
+            )
             for n, heading in self.headings.items()
         ]
         contents.tables.append(Table(columns))
