@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from axlebox import Channel, InputError, Recording
+from axlebox.io import find_damage
 
 PAIR = (Channel("1l_Z"), Channel("1R_z"))
 
@@ -36,3 +37,11 @@ def test_a_cut_keeps_its_place_in_time_and_its_speed():
 def test_a_wrong_recording_names_the_cause(fields, words):
     with pytest.raises(InputError, match=words):
         Recording(**{"samples": np.zeros((2, 5)), "rate_hz": 100, "channels": PAIR} | fields)
+
+
+def test_a_stuck_sensor_is_found_on_a_vehicle_that_runs_backwards():
+    """With its sign, the speed passed for standstill, where a sensor may rightly lie still."""
+    samples = np.random.default_rng(0).normal(size=(1, 4000))
+    samples[0, 1000:2000] = 3.0
+    backwards = Recording(samples, 2000.0, (Channel("1L_z"),), speed=np.full(4000, -15.0))
+    assert [damage.kind for damage in find_damage(backwards)] == ["stuck"]

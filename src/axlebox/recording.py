@@ -61,7 +61,7 @@ class Recording:
     rate_hz : float
     channels : one `Channel` a row
     speed : (n_times,) [m/s], optional
-        NaN where unknown. May be coarse or late.
+        NaN where unknown. May be coarse or late. Its sign is dropped: a wheel wears alike either way.
     tacho_turns : (n_times,) [turns], optional
         Wheel angle counted by a tacho. NaN where unknown.
     source : str
@@ -93,6 +93,8 @@ class Recording:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.speed is not None and np.less(self.speed, 0).any():
+            object.__setattr__(self, "speed", np.abs(self.speed))
         for name in ("samples", "speed", "tacho_turns"):
             if (values := getattr(self, name)) is not None:
                 view = np.asarray(values, dtype=np.float64).view()

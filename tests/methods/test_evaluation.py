@@ -19,7 +19,7 @@ def dataset_of(labels, groups, recordings):
         empty[:, 0],
         *map(np.array, (labels, groups, recordings)),
         label_names=("a", "b", "c"),
-        kinds=np.zeros(1, int),
+        input_numbers=np.zeros(1, int),
     )
 
 

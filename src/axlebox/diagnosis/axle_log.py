@@ -67,14 +67,14 @@ class AxleLog:
     def add(self, block: Recording, checked: Checked) -> None:
         names = [wheel.channel.name for wheel in self.wheels]
         usable = np.array([checked.usable(name) for name in names])
-        excuses = np.array([checked.excuses[name] for name in names])
+        causes = np.array([checked.causes[name] for name in names])
         # A box that is mostly lost must not cost its partner the rest of the block.
         sound = np.flatnonzero(usable.sum(axis=1) >= 0.6 * usable.sum(axis=1).max())
         shared = np.logical_and.reduce(usable[sound])
         for row, wheel in enumerate(self.wheels):
-            lost = excuses[row][~usable[row]]
-            cause = _PARTNER if row in sound else Counter(lost).most_common(1)[0][0]
-            excuses[row, usable[row] & ~(shared & (row in sound))] = cause
+            lost = causes[row][~usable[row]]
+            why = _PARTNER if row in sound else Counter(lost).most_common(1)[0][0]
+            causes[row, usable[row] & ~(shared & (row in sound))] = why
             if checked.clips_throughout(wheel.channel.name):
                 wheel.doubts[_CLIPS] = None
         for first, stop in running_spans(shared):
@@ -82,9 +82,9 @@ class AxleLog:
             left_out = self._measure(
                 [self.wheels[row] for row in sound], piece, shared[first:stop], checked.cell
             )
-            excuses[sound, first:stop] = np.where(shared[first:stop], left_out, excuses[sound, first:stop])
-        for wheel, row_excuses in zip(self.wheels, excuses, strict=True):
-            wheel.note_use(row_excuses, block, checked.cell)
+            causes[sound, first:stop] = np.where(shared[first:stop], left_out, causes[sound, first:stop])
+        for wheel, row_causes in zip(self.wheels, causes, strict=True):
+            wheel.note_use(row_causes, block, checked.cell)
 
     def _measure(self, wheels: list[WheelLog], piece: Recording, sound: Bools, cell: int) -> np.ndarray:
         """Track and gauge one span. Gives, for each of its cells, why it was left out, or ""."""
@@ -125,7 +125,7 @@ class AxleLog:
 
     def _track(self, boxes: Floats, piece: Recording) -> tuple[Rotation, bool]:
         """The rotation, and whether a speed or a tacho guided the search."""
-        guess_hz = None if piece.speed is None else np.abs(piece.speed) / self._circumference
+        guess_hz = None if piece.speed is None else piece.speed / self._circumference
         rotation = track_rotation(
             boxes,
             rate_hz=piece.rate_hz,
@@ -143,7 +143,7 @@ class AxleLog:
         )
         self.rotation.append(np.array([times_s + piece.offset_s, rates], np.float32))
         if piece.speed is not None:
-            rolled = np.abs(piece.speed[::step]) / (np.pi * rates)
+            rolled = piece.speed[::step] / (np.pi * rates)
             if np.isfinite(rolled).any():
                 self._diameters.append(float(np.nanmedian(rolled)))
 

@@ -29,17 +29,17 @@ _DAMAGE = {
 
 @dataclass(frozen=True, eq=False)
 class Checked:
-    """`excuses` holds, for each channel and cell, why it cannot be used; "" where it can."""
+    """`causes` holds, for each channel and cell, why it cannot be used; "" where it can."""
 
     cell: int
-    excuses: dict[str, np.ndarray]
+    causes: dict[str, np.ndarray]
 
     def usable(self, name: str) -> Bools:
-        return self.excuses[name] == ""
+        return self.causes[name] == ""
 
     def clips_throughout(self, name: str) -> bool:
         """Whether blows clip on most turns for some seconds. Leaving those out would leave out the fault."""
-        clipped = ndimage.maximum_filter1d(self.excuses[name] == _DAMAGE["clipped"], 5).astype(float)
+        clipped = ndimage.maximum_filter1d(self.causes[name] == _DAMAGE["clipped"], 5).astype(float)
         return bool(clipped.any() and ndimage.uniform_filter1d(clipped, 50).max() > 0.7)
 
 
@@ -67,26 +67,20 @@ def vertical_channels(recording: Recording) -> list[Channel]:
 def check_block(block: Recording, damage: list[Damage]) -> Checked:
     cell = max(round(_CELL_S * block.rate_hz), 1)
     starts = np.arange(0, block.n_times, cell)
-    slow = (
-        np.zeros(len(starts), bool)
-        if block.speed is None
-        else np.abs(block.speed[starts]) < SLOWEST_KMH * KMH
-    )
-    excuses = {}
+    slow = np.zeros(len(starts), bool) if block.speed is None else block.speed[starts] < SLOWEST_KMH * KMH
+    causes = {}
     for name in (channel.name for channel in block.channels if channel.direction == "z"):
-        excuse = np.full(len(starts), "", object)
+        cause = np.full(len(starts), "", object)
         signal = block.signal(name)
         swing = np.nan_to_num(np.fmax.reduceat(signal, starts) - np.fmin.reduceat(signal, starts))
-        excuse[ndimage.maximum_filter1d(swing, 11) < _STILL * np.sort(swing)[3 * len(swing) // 4]] = (
-            STANDSTILL
-        )
-        excuse[slow] = STANDSTILL
-        excuse[~np.isfinite(np.add.reduceat(signal, starts))] = _DAMAGE["gap"]
+        cause[ndimage.maximum_filter1d(swing, 11) < _STILL * np.sort(swing)[3 * len(swing) // 4]] = STANDSTILL
+        cause[slow] = STANDSTILL
+        cause[~np.isfinite(np.add.reduceat(signal, starts))] = _DAMAGE["gap"]
         for found in damage:
             if found.channel == name:
-                excuse[found.first // cell : (found.stop - 1) // cell + 1] = _DAMAGE[found.kind]
-        excuses[name] = excuse
-    return Checked(cell, excuses)
+                cause[found.first // cell : (found.stop - 1) // cell + 1] = _DAMAGE[found.kind]
+        causes[name] = cause
+    return Checked(cell, causes)
 
 
 def running_spans(usable: Bools) -> list[tuple[int, int]]:

@@ -29,7 +29,7 @@ class EvidenceLog:
         self._step = self._step or max(block.n_times // _MOST_POINTS, 1)
         starts = np.arange(0, block.n_times, self._step)
         signals = [block.signal(wheel.channel.name) for wheel in self.run.wheels]
-        speed = np.full(len(starts), np.nan) if block.speed is None else np.abs(block.speed[starts])
+        speed = np.full(len(starts), np.nan) if block.speed is None else block.speed[starts]
         extremes = [bound.reduceat(signal, starts) for bound in (np.fmin, np.fmax) for signal in signals]
         self._points.append(np.array([block.offset_s + starts / block.rate_hz, speed, *extremes]))
         if sum(points.shape[1] for points in self._points) > 2 * _MOST_POINTS:

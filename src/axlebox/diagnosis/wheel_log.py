@@ -62,16 +62,16 @@ class WheelLog:
             causes.insert(0, STANDSTILL)
         return (*self.doubts, *causes[:2])
 
-    def note_use(self, excuses: np.ndarray, block: Recording, cell: int) -> None:
+    def note_use(self, causes: np.ndarray, block: Recording, cell: int) -> None:
         first = 0
-        for excuse, cells in groupby(excuses):
+        for cause, cells in groupby(causes):
             stop = first + len(list(cells))
             start_s, end_s = (
                 block.offset_s + min(at * cell, block.n_times) / block.rate_hz for at in (first, stop)
             )
-            if excuse:
-                self.left_out[excuse] += stop - first
-            if self.stretches and self.stretches[-1].left_out_because == (excuse or None):
+            if cause:
+                self.left_out[cause] += stop - first
+            if self.stretches and self.stretches[-1].left_out_because == (cause or None):
                 start_s = self.stretches.pop().start_s
-            self.stretches.append(Stretch(start_s, end_s, excuse or None))
+            self.stretches.append(Stretch(start_s, end_s, cause or None))
             first = stop

@@ -54,7 +54,7 @@ class RocCurve(_Result):
 class Evaluation(_Result):
     """A method's score. `accuracy` is per recording, and `accuracy_interval` its 95% interval.
 
-    WindowFeatures of the confusion matrices are true labels and columns predicted ones, both in the order of
+    Rows of the confusion matrices are true labels and columns predicted ones, both in the order of
     `labels`. `confusion` counts recordings and `window_confusion` windows. `chance` is the accuracy of
     always answering the commonest label. `notes` are warnings that belong beside the figures.
     `evaluate` makes one.

@@ -87,7 +87,7 @@ def _running(block: Recording, speeds_kmh: tuple[float, float]) -> tuple[Floats,
     if block.speed is None:
         raise UnusableError("A diameter difference needs the speed. Log it, or give --speed-kmh.")
     middles = frames.frame_starts(block.n_times, block.rate_hz) + round(frames.HOP_S * block.rate_hz)
-    speed, (slowest, fastest) = np.abs(block.speed[middles]), speeds_kmh
+    speed, (slowest, fastest) = block.speed[middles], speeds_kmh
     running = (speed >= (slowest - _SPEED_SLACK_KMH) * KMH) & (speed <= (fastest + _SPEED_SLACK_KMH) * KMH)
     if _too_few(running):
         raise UnusableError(

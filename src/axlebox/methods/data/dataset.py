@@ -20,7 +20,7 @@ class Dataset:
     conditions : (n_windows, n_conditions)
     labels, groups, recordings : (n_windows,)
         Numbers from 0. `labels` index `label_names`.
-    kinds : (n_features,)
+    input_numbers : (n_features,)
         The input that each feature belongs to.
     unlabelled : (n_other_windows, n_channels, n_features), optional
         For methods that pre-train.
@@ -32,7 +32,7 @@ class Dataset:
     groups: Ints
     recordings: Ints
     label_names: tuple[str, ...]
-    kinds: Ints
+    input_numbers: Ints
     unlabelled: Floats | None = None
 
     @classmethod
@@ -48,7 +48,7 @@ class Dataset:
             groups=np.array([numbers[group] for group in groups])[recordings],
             recordings=recordings,
             label_names=label_names,
-            kinds=described[0].kinds,
+            input_numbers=described[0].input_numbers,
         )
 
     def __len__(self) -> int:

@@ -34,7 +34,7 @@ class WindowFeatures:
         Level, pitch and speed, to hold against a model's training range.
     starts : (n_windows,)
         First sample of each window.
-    kinds : (len(names),)
+    input_numbers : (len(names),)
         Which of the front end's inputs each feature belongs to.
     notes : tuple of str
         What was wrong with the recording, and left out or worked around.
@@ -44,7 +44,7 @@ class WindowFeatures:
     conditions: Floats
     starts: Ints
     names: tuple[str, ...]
-    kinds: Ints
+    input_numbers: Ints
     notes: tuple[str, ...] = ()
 
     @property
@@ -169,7 +169,7 @@ class FrontEnd(BaseModel):
             windows.conditions(top_hz)[known],
             windows.starts[known],
             names=tuple(name for part in parts for name in part.names),
-            kinds=np.repeat(np.arange(len(parts)), [len(part.names) for part in parts]),
+            input_numbers=np.repeat(np.arange(len(parts)), [len(part.names) for part in parts]),
         )
 
     def _denoised(self, windows: Windows) -> Windows:

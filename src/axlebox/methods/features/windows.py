@@ -14,7 +14,7 @@ from axlebox.errors import InputError
 from axlebox.methods.features.order_spectra import OrderSpectra
 from axlebox.recording import KMH, Channel, Recording
 
-STANDSTILL = 1 * KMH
+_STANDING_SPEED = 1 * KMH
 _TAPERED_SHARE = 0.125  # Of a window, at each end.
 
 
@@ -54,7 +54,7 @@ class Windows:
         samples -= samples.mean(axis=-1, keepdims=True)
         speeds = np.broadcast_to(np.nan, (len(starts), length))
         if recording.speed is not None:
-            speeds = np.abs(dsp.sliding_windows(recording.speed, length=length, hop=1)[starts])
+            speeds = dsp.sliding_windows(recording.speed, length=length, hop=1)[starts]
         return cls(
             samples.astype(np.float32), recording.rate_hz, recording.channels, speeds, starts, diameter_mm
         )
@@ -104,7 +104,7 @@ def usable_stretches(recording: Recording, length: int) -> tuple[Ints, tuple[str
     for damage in io.find_damage(recording):
         usable[damage.first : damage.stop] = False
         left_out.setdefault((damage.channel, damage.kind), damage.description.rstrip("."))
-    if recording.speed is not None and (standing := np.abs(recording.speed) < STANDSTILL).any():
+    if recording.speed is not None and (standing := recording.speed < _STANDING_SPEED).any():
         usable &= ~standing
         left_out["speed", "standstill"] = f"{standing.sum() / recording.rate_hz:.3g} s of standstill"
     stretches = true_runs(usable)

@@ -119,7 +119,8 @@ class Method(FrontEnd):
         ):
             return np.arange(n_columns)
         # A number for each input of each sensor.
-        blocks = np.resize(dataset.kinds, n_columns) + training.sensors * (dataset.kinds.max() + 1)
+        inputs = np.resize(dataset.input_numbers, n_columns)
+        blocks = inputs + training.sensors * (inputs.max() + 1)
         folds = group_folds(dataset, folds=_INNER_FOLDS, seed=seed)
         return screen_columns(training.rows, training.labels, blocks, folds)
 

@@ -40,7 +40,7 @@ def build_difference_model(
 
     Runs are kept in `cache`, 3 MB each, so that an interrupted build carries on where it stopped.
     """
-    vehicle.car_as(FreightWagon)
+    vehicle.car_as(FreightWagon)  # Refuses any other kind before the work begins.
     by_run = map_on_threads(
         partial(_simulated_bogies, vehicle, cache),
         range(runs),

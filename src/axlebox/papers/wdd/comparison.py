@@ -125,11 +125,11 @@ def ablations(study: DiameterStudy) -> Finding:
 
 
 def _level(dataset: Dataset) -> Dataset:
-    return replace(dataset, features=np.log(dataset.conditions[:, :2, None]), kinds=np.zeros(1, int))
+    return replace(dataset, features=np.log(dataset.conditions[:, :2, None]), input_numbers=np.zeros(1, int))
 
 
 def _speed(dataset: Dataset) -> Dataset:
-    return replace(dataset, features=dataset.conditions[:, -1:, None], kinds=np.zeros(1, int))
+    return replace(dataset, features=dataset.conditions[:, -1:, None], input_numbers=np.zeros(1, int))
 
 
 def _unchanged(dataset: Dataset) -> Dataset:
