@@ -52,6 +52,11 @@ def test_a_bad_file_in_a_batch_costs_only_itself(cli, file, tmp_path):
     assert pl.read_csv(tmp_path / "out.csv")["state"].to_list()[:2] == ["action", "ok"]
 
 
+def test_a_batch_s_report_names_the_files_that_failed(cli, file, tmp_path):
+    assert cli("diagnose", file, "absent.csv", "--report", report := tmp_path / "all.html").code == 2
+    assert "No wheel could be assessed in absent.csv." in report.read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("option", ["--report", "--output"])
 def test_no_output_overwrites_the_input(cli, file, option):
     before = file.read_bytes()

@@ -191,22 +191,29 @@ def test_the_command_tells_at_once_and_survives_a_real_kill(cli, stream, undistu
     assert list(once.values()) == [(change.wheel, change.state) for change in undisturbed]
 
 
-def test_a_turning_ends_the_old_tread_s_say_even_in_a_file_that_comes_late(runs, fleet, tmp_path):
-    def drop(run, day):
-        first = day * RATE_HZ
-        recording = replace(run.cut(first, first + 15 * RATE_HZ), start=dt.datetime(2026, 11, day))
-        io.write_recording(recording, tmp_path / "in" / f"{day}.parquet")
-        told = []
-        watch_folder("in", Watcher(told.append, "T1", fleet), once=True, settle_s=0)
-        return brief(told)
+def drop(fleet, run, day):
+    """The states told of 1L once a file of this day in November is in the folder."""
+    recording = replace(run.cut(day * RATE_HZ, (day + 15) * RATE_HZ), start=dt.datetime(2026, 11, day))
+    io.write_recording(recording, f"in/{day}.parquet")
+    told = []
+    watch_folder("in", Watcher(told.append, "T1", fleet), once=True, settle_s=0)
+    return brief(told)
 
+
+def test_a_file_that_comes_late_does_not_clear_a_wheel_whose_sensor_has_died_since(runs):
+    sound, dead = runs[0], replace(runs[0], samples=runs[0].samples * [[0], [1]])
+    told = [drop(None, run, day) for run, day in [(sound, 1), (dead, 3), (sound, 2), (sound, 4)]]
+    assert told == [["ok"], ["unassessed"], [], ["ok"]]
+
+
+def test_a_turning_ends_the_old_tread_s_say_even_in_a_file_that_comes_late(runs, fleet):
     sound, faulty = runs
-    assert (drop(faulty, 1), drop(faulty, 2)) == (["action"], [])
+    assert (drop(fleet, faulty, 1), drop(fleet, faulty, 2)) == (["action"], [])
     fleet.record_turning("T1", 1, "2026-11-04")
-    assert (drop(sound, 5), drop(faulty, 3)) == (["ok"], [])
+    assert (drop(fleet, sound, 5), drop(fleet, faulty, 3)) == (["ok"], [])
     assert fleet.wheel("T1", "1L").item.state == "ok"
     fleet.record_turning("T1", 1, "2026-11-06")  # It counts from the end of that day.
-    assert drop(faulty, 6) == ["action"]
+    assert drop(fleet, faulty, 6) == ["action"]
 
 
 def test_a_folder_resumes_and_ignores_copies(cli, files, db, tmp_path):

@@ -53,35 +53,40 @@ def diagnose(
         # Its workers have a working folder of their own.
         paths, models = [path.absolute() for path in paths], list(checked_models(models or ()))
     work = functools.partial(diagnosis.diagnose, vehicle=vehicle, setup=setup, models=models or ())
-    done, failures = [], 0
+    done, failed = [], []
     with console.progress_bar("Diagnosing") as progress:
-        outcomes: Iterable[Diagnosis | AxleboxError]
+        outcomes: Iterable[tuple[Path, Diagnosis | AxleboxError]]
         if join or len(paths) == 1:
-            outcomes = [work(paths if join else paths[0], progress=progress)]
+            outcomes = [(paths[0], work(paths if join else paths[0], progress=progress))]
         else:
-            outcomes = (
-                outcome
-                for _, outcome in run_batch(work, paths, jobs=jobs, scheduler=scheduler, progress=progress)
-            )
-        for outcome in outcomes:
+            outcomes = run_batch(work, paths, jobs=jobs, scheduler=scheduler, progress=progress)
+        for path, outcome in outcomes:
             if isinstance(outcome, AxleboxError):
                 console.print_error(outcome)
-                failures += 1
+                failed.append(path)
                 continue
             done.append(outcome if report else outcome.model_copy(update={"evidence": None}))
             if as_json:
                 console.print_json(outcome)
             else:
                 print_diagnosis(outcome)
+
     if done and output:
         io.write_table([row for one in done for row in one.rows()], output)
     if done and report:
-        from axlebox.report import write_diagnosis_report
-
-        write_diagnosis_report(done, report)
-        console.notice(f"The report is {report}")
-    if failures:
+        _write_report(done, failed, report)
+    if failed:
         raise typer.Exit(console.BAD_INPUT)
+
+
+def _write_report(done: "list[Diagnosis]", failed: list[Path], path: Path) -> None:
+    """Its reader sees no console, so a file that failed is in it too, with no wheel."""
+    from axlebox.report import write_diagnosis_report
+
+    nothing = {"wheels": (), "wheelsets": (), "duration_s": 0.0, "notes": (), "evidence": None}
+    blanks = [done[0].model_copy(update=nothing | {"file": str(file)}) for file in failed]
+    write_diagnosis_report(done + blanks, path)
+    console.notice(f"The report is {path}")
 
 
 def print_diagnosis(diagnosis: "Diagnosis") -> None:

@@ -51,6 +51,8 @@ def take_diagnosis(
             if difference := differences.get(axle):
                 known.add_difference(_KeptDifference(**dict(difference), at=at))
             verdict, severe = known.judge(wheel, found.limits, patience_s)
+            if (known.state, verdict.state) == ("unassessed", "ok") and at < known.blind_at:
+                continue  # A file that came late cannot clear a wheel that a newer one could not.
             changes += known.move_to(verdict, wheel=wheel.wheel, severe=severe, **place)
     return changes
 
@@ -100,12 +102,13 @@ class _KeptDifference(WheelsetMeasurement):
 class _WatchedWheel(BaseModel):
     """What a watch knows of one wheel. It does not grow with time.
 
-    `state` is the one last told, and `blind_s` the signal since the wheel was last assessed. `runs` and
-    `axle` hold its latest assessed runs and its axle's diameter differences.
+    `state` is the one last told, `blind_s` the signal since the wheel was last assessed, and `blind_at` the date
+    of the newest run that was not. `runs` and `axle` hold its latest assessed runs and diameter differences.
     """
 
     state: State | None = None
     blind_s: float = 0.0
+    blind_at: dt.datetime = EARLIEST
     runs: list[_KeptRun] = []
     axle: list[_KeptDifference] = []
 
@@ -122,7 +125,7 @@ class _WatchedWheel(BaseModel):
         """It supersedes the run whose key is `replaces`."""
         runs = [kept for kept in self.runs if kept.key != replaces]
         if run.state == "unassessed":
-            self.blind_s += duration_s
+            self.blind_s, self.blind_at = self.blind_s + duration_s, max(self.blind_at, run.at)
         else:
             self.blind_s, runs = 0.0, [*runs, run]
         self.runs = sorted(runs, key=lambda kept: kept.at)[-POOLED_RUNS:]
