@@ -2,10 +2,12 @@
 
 import importlib
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from pydantic import ValidationError
+    from pydantic import BaseModel
+
+_Model = TypeVar("_Model", bound="BaseModel")
 
 
 class AxleboxError(Exception):
@@ -31,10 +33,17 @@ def inaccessible(path: object, error: OSError) -> InputError:
     return InputError(f"{path}: {error.strerror or error}. Check the path and its permissions.")
 
 
-def invalid_fields(subject: str, error: "ValidationError") -> InputError:
-    """Word Pydantic's findings about `subject` as one input error."""
-    problems = (
-        ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")]))
-        for item in error.errors()
-    )
-    return InputError(f"{subject} is not valid. {'; '.join(problems)}")
+def validated(model: type[_Model], fields: object, subject: str) -> _Model:
+    """The model of these fields, or one input error with all that Pydantic finds wrong with `subject`."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        problems = (
+            ": ".join(
+                filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")])
+            )
+            for item in error.errors()
+        )
+        raise InputError(f"{subject} is not valid. {'; '.join(problems)}") from error

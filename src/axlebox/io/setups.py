@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from axlebox.errors import InputError, invalid_fields
+from axlebox.errors import InputError, validated
 from axlebox.io import limits
 from axlebox.io.atomic import write_text
 from axlebox.io.file_errors import blaming
@@ -117,7 +117,7 @@ class Setup(BaseModel):
             kept["speed_kmh"] = None
         if "speed_kmh" in given:
             kept["speed_file"] = None
-        return self._checked(kept | given)
+        return validated(type(self), kept | given, "The set-up")
 
     def speed_path(self, recording: str | Path) -> Path | None:
         """Where the speed file of this recording is.
@@ -148,14 +148,7 @@ class Setup(BaseModel):
                     f"The set-up cannot be read: {error}. `axlebox inspect FILE --save-setup OUT.toml` "
                     "writes one."
                 ) from error
-            return cls._checked(fields)
-
-    @classmethod
-    def _checked(cls, fields: Any) -> Self:
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            raise invalid_fields("The set-up", error) from error
+            return validated(cls, fields, "The set-up")
 
 
 def _is_json(path: str | Path) -> bool:

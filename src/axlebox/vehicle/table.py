@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
-from axlebox.errors import invalid_fields
+from axlebox.errors import validated
 
 
 class Table(BaseModel):
@@ -16,10 +16,7 @@ class Table(BaseModel):
     @classmethod
     def checked(cls, fields: Mapping[str, Any], subject: str) -> Self:
         """The table of these fields, or an `InputError` that says what is wrong with `subject`."""
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            raise invalid_fields(subject, error) from error
+        return validated(cls, fields, subject)
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

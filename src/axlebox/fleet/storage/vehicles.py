@@ -1,12 +1,12 @@
 """Each vehicle's description and limits, as the database keeps them."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
-from axlebox.errors import InputError, invalid_fields
+from axlebox.errors import InputError
 from axlebox.fleet.parsing import parse_name
 from axlebox.fleet.storage.database import NotFoundError, upsert
 from axlebox.fleet.storage.schema import type_limits, vehicles
@@ -44,11 +44,8 @@ def with_fleet_limits(
 ) -> Vehicle:
     """The description to diagnose with. Adding a recording never changes limits that are in force."""
     if known:
-        try:
-            vehicle = given or Vehicle.model_validate_json(known.description)
-        except ValidationError as error:
-            subject = f"Give --vehicle again: the stored description of {known.vehicle_id}"
-            raise invalid_fields(subject, error) from error
+        subject = f"Give --vehicle again: the stored description of {known.vehicle_id}"
+        vehicle = given or Vehicle.checked(json.loads(known.description), subject)
         return vehicle.model_copy(update={"limits": known.limits})
     vehicle = given or load_vehicle("metro")
     limits = connection.scalar(

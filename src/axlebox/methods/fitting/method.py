@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 from sklearn.exceptions import ConvergenceWarning
 
 from axlebox.arrays import Bools, Ints
-from axlebox.errors import InputError, invalid_fields
+from axlebox.errors import InputError, validated
 from axlebox.learn import ReliefF
 from axlebox.learn.layers import Layer, Pick, Scale, run_layers
 from axlebox.learn.sharpness import best_sharpness
@@ -61,10 +61,7 @@ class Method(FrontEnd):
             changes = {"window": None, "window_s": None, **changes}
         if "inputs" in changes:
             changes = {"inputs_with_speed": (), **changes}
-        try:
-            return self.model_validate({**self.model_dump(), **changes})
-        except ValidationError as error:
-            raise invalid_fields("A setting", error) from error
+        return validated(type(self), {**self.model_dump(), **changes}, "A setting")
 
     def fit(self, dataset: Dataset, seed: int = 0) -> Classifier:
         """Fit scaling, selection, tuning and weights to these windows alone."""
