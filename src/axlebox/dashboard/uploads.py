@@ -60,7 +60,7 @@ def diagnose_upload(upload: Upload, fleet: Fleet) -> Diagnosed:
         try:
             return _diagnose(upload, files, fleet)
         except AxleboxError as error:
-            raise InputError(files.as_named_by_client(str(error))) from error
+            raise type(error)(files.as_named_by_client(str(error))) from error
 
 
 class _SavedFiles:

@@ -119,7 +119,7 @@ def _wheelsets_table(wheelsets: Sequence[tuple[str, Wheelset]]) -> Table:
 def _recording_section(diagnosis: Diagnosis) -> Section:
     facts = [
         Fact("Data", diagnosis.origin),
-        Fact("Started", shown(diagnosis.start, "{:%Y-%m-%d %H:%M}")),
+        Fact("Started", shown(diagnosis.start, "{:%Y-%m-%d %H:%M %Z}")),
         Fact("Length", duration(diagnosis.duration_s)),
         Fact("Sample rate", f"{diagnosis.rate_hz:,.0f} Hz"),
         Fact("Vehicle type", diagnosis.vehicle),
