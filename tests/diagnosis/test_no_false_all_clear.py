@@ -145,3 +145,18 @@ def test_a_run_of_about_the_fewest_turns_is_measured_or_refused_whatever_its_exa
     recording = simulate(duration_s=4, speed_kmh=60, wheels=flat, seed=3).recording
     found = {states(diagnose(recording.cut(0, n_times)))[0] for n_times in range(4600, 6000, 50)}
     assert found == {"action", "unassessed"}
+
+
+@pytest.mark.parametrize(
+    ("lost_s", "speed", "state"), [(70, 16.0, "unassessed"), (30, 16.0, "ok"), (70, 0.0, "ok")]
+)
+def test_a_sensor_that_dies_for_a_minute_of_running_withdraws_the_all_clear(lost_s, speed, state):
+    recording, n_lost = polygonal_run().recording, lost_s * 2000
+    after = np.random.default_rng(0).normal(0, 0.01, (2, n_lost)) * (speed == 0)
+    samples, speeds = (
+        np.hstack([recording.samples, after]),
+        np.append(recording.speed, np.full(n_lost, speed)),
+    )
+    sound = diagnose(replace(recording, samples=samples, speed=speeds)).wheels[1]
+    assert sound.state == state
+    assert ("The last 70 s" in sound.reasons[0]) == (state == "unassessed")

@@ -11,7 +11,7 @@ import typer
 from axlebox.cli import console
 from axlebox.cli.options import Jobs, Json, Models, Report, Scheduler, vehicle_options, with_options
 from axlebox.cli.reading import Join, reading_options
-from axlebox.errors import AxleboxError
+from axlebox.errors import AxleboxError, InputError
 
 if TYPE_CHECKING:
     from axlebox.diagnosis import Diagnosis
@@ -49,6 +49,7 @@ def diagnose(
         io.refuse_overwriting(target, [*paths, *filter(None, map(setup.speed_path, paths))])
     if output:
         io.check_table_path(output)
+        _refuse_replacing_recording(output, setup)
     if scheduler:
         # Its workers have a working folder of their own.
         paths, models = [path.absolute() for path in paths], list(checked_models(models or ()))
@@ -77,6 +78,18 @@ def diagnose(
         _write_report(done, failed, report)
     if failed:
         raise typer.Exit(console.BAD_INPUT)
+
+
+def _refuse_replacing_recording(output: Path, setup: "Setup") -> None:
+    """With `-o *.csv`, the shell makes the first recording the output."""
+    from axlebox import io
+
+    try:
+        channels = next(io.read_pieces(output, setup)).channels
+    except (AxleboxError, OSError):
+        return
+    if any(channel.wheel for channel in channels):
+        raise InputError(f"{output} is a recording, and would be lost. Choose another name after -o.")
 
 
 def _write_report(done: "list[Diagnosis]", failed: list[Path], path: Path) -> None:

@@ -13,6 +13,9 @@ State = Literal["ok", "watch", "action", "unassessed"]
 
 WORST_FIRST: tuple[State, ...] = ("action", "watch", "unassessed", "ok")
 
+PATIENCE_S = 55.0
+"""How long an all-clear outlives signal that cannot be used: longer than a stop at a station."""
+
 Z90 = 1.6449
 """Standard deviations in the half-width of a 90% interval."""
 

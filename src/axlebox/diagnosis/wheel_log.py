@@ -3,13 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 
 import numpy as np
 
 from axlebox.diagnosis.checks import STANDSTILL
 from axlebox.diagnosis.evidence import Stretch
 from axlebox.diagnosis.lock import TOO_SHORT
+from axlebox.diagnosis.results import PATIENCE_S
 from axlebox.diagnosis.roundness.combining import combine
 from axlebox.diagnosis.roundness.reading import Reading
 from axlebox.recording import Channel, Recording
@@ -56,11 +57,21 @@ class WheelLog:
         if self.readings:
             if np.median([reading.rail_um for reading in self.readings]) < _SMOOTHEST_RAIL_UM:
                 return (*self.doubts, _TOO_QUIET)
-            return tuple(self.doubts) if self.confirmed else (*self.doubts, self.unconfirmed_because)
+            return (*self.doubts, *([] if self.confirmed else [self.unconfirmed_because]), *self._lost_end())
         causes = [cause for cause, _ in self.left_out.most_common() if cause != STANDSTILL]
         if self.left_out[STANDSTILL] > self.left_out.total() / 2:
             causes.insert(0, STANDSTILL)
         return (*self.doubts, *causes[:2])
+
+    def _lost_end(self) -> list[str]:
+        """A wheel that was sound early in a run is not cleared if the run went on unseen."""
+        lost = Counter[str]()
+        for stretch in takewhile(lambda stretch: stretch.left_out_because, reversed(self.stretches)):
+            if (cause := str(stretch.left_out_because)) not in (STANDSTILL, TOO_SHORT):
+                lost[cause] += round(stretch.end_s - stretch.start_s)
+        if lost.total() <= PATIENCE_S:
+            return []
+        return [f"The last {lost.total()} s of running could not be used. {lost.most_common(1)[0][0]}"]
 
     def note_use(self, causes: np.ndarray, block: Recording, cell: int) -> None:
         first = 0

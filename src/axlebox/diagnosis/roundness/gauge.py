@@ -19,9 +19,8 @@ _PASSBAND = 0.4  # The share of the sample rate up to which a logger's anti-alia
 _HIGHEST_HZ = 1000.0  # The rail rings between its sleepers above this, which the model does not know.
 _POINTS = 512
 _TURNS_A_SPAN = 24
-_ACROSS_THE_AXLE = (
-    0.62  # The longest flat that a blow on the other wheel can pass for, as a share of its own.
-)
+# The longest flat that a blow on the other wheel can pass for, as a share of its own.
+_ACROSS_THE_AXLE = 0.62
 
 
 def read_wheels(

@@ -46,9 +46,8 @@ class Tracker:
             distance = found.angle if found.line_snr.max() > 100 and found.in_step.mean() > 0.9 else angle
             low, high = np.array(total_turns) / distance.turns[-1]
             ratios = np.clip(low, 0.25, 0.98), np.clip(high, 1.02, 2.5)
-            window = (
-                20 if ratios[0] > 0.5 else 44
-            )  # A slower wheel needs more of these turns to make its own.
+            # A slower wheel needs more of these turns to make its own.
+            window = 20 if ratios[0] > 0.5 else 44
             rescaled = self.follow(distance, Search(ratios, window_turns=window, first_repeat=2))
             if abs(rescaled.turns[-1] / distance.turns[-1] - 1) > 0.003:
                 found = max(found, self.align(self.follow(rescaled, POLISH)), key=lambda one: one.evidence)

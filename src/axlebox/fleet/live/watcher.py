@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from axlebox.diagnosis.results import PATIENCE_S
 from axlebox.errors import InputError
 from axlebox.fleet.history import Fleet
 from axlebox.fleet.intake.jobs import Done, Job, checked_models
 from axlebox.fleet.live.journal import Journal
 from axlebox.fleet.live.states import take_diagnosis
 from axlebox.fleet.parsing import parse_name
-from axlebox.fleet.prognosis.entry import PATIENCE_S
 from axlebox.fleet.provenance import hash_text
 from axlebox.fleet.results import Change, Turning
 from axlebox.vehicle import Vehicle, load_vehicle

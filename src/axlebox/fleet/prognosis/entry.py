@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from axlebox.diagnosis.faults import FLAT, POLYGON, RUNOUT
 from axlebox.diagnosis.faults.kind import Size
 from axlebox.diagnosis.faults.polygon import dominant_order
-from axlebox.diagnosis.results import WORST_FIRST, WheelsetMeasurement
+from axlebox.diagnosis.results import PATIENCE_S, WORST_FIRST, WheelsetMeasurement
 from axlebox.diagnosis.verdict import Verdict, WheelSizes
 from axlebox.fleet.prognosis.combining import Combined, combine_runs, with_wheelset
 from axlebox.fleet.prognosis.forecast import HORIZON_DAYS, SHORTEST_HISTORY_DAYS, Forecaster
@@ -17,10 +17,8 @@ from axlebox.fleet.results import Forecast, WorkItem
 from axlebox.recording import Origin
 from axlebox.vehicle import Limits
 
-PATIENCE_S = 55.0
-"""How long an all-clear outlives signal that cannot be assessed: longer than a stop at a station."""
 PARKED_PATIENCE = dt.timedelta(days=4)
-"""The same for standstill: a long weekend. Beyond it, the speed signal may have failed."""
+"""How long an all-clear outlives standstill: a long weekend. Beyond it, the speed signal may have failed."""
 
 _NOMINAL_DB_A_DAY = 0.03
 """Ranks a wheel that has no forecast among those that have."""
