@@ -95,6 +95,13 @@ def phasors(turns: Floats) -> Complexes:
     return values
 
 
+def turned_back(rows: Complexes, turns: Floats) -> Complexes:
+    """What `by_turn` would give had the angle of each row been `turns` further on. For slow changes only."""
+    return rows * phasors(
+        np.outer(-turns.astype(np.float32), np.arange(1, rows.shape[-1] + 1, dtype=np.float32))
+    )
+
+
 def wrapped(turns: ArrayLike) -> Floats:
     """The same angle from -0.5 to 0.5 turns."""
     return np.add(turns, 0.5) % 1 - 0.5

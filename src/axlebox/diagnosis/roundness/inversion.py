@@ -9,7 +9,7 @@ from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.roundness.averaging import Average
 from axlebox.diagnosis.roundness.background import Background
 from axlebox.diagnosis.roundness.track_response import WIDE_HZ, TrackResponse, identify_track, wide_bins
-from axlebox.dsp.orders import AngleGrid, phasors
+from axlebox.dsp.orders import AngleGrid, turned_back
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.pattern import Pattern
 from axlebox.dsp.smoothing import moving_mean
@@ -79,7 +79,7 @@ def invert(grid: AngleGrid, angle: Angle, usable: Bools, vehicle: Vehicle, highe
     )
     rows = accelerations * _interpolated(_calibration(vehicle) / response.best, wide_bins(frequency_hz))
     rows *= np.float32(-1e6 / (2 * np.pi) ** 2) / frequency_hz**2
-    rows *= _realignment(rows, trust, angle)
+    rows = turned_back(rows, _angle_errors(rows, trust, angle))
     return Inversion(_sum_and_difference(rows), frequency_hz, trust, softening, response)
 
 
@@ -111,8 +111,8 @@ def _merit(softening: Floats) -> Floats:
     return 1 / (1 + (softening / _HARMLESS_SOFTENING) ** 2)
 
 
-def _realignment(rows: Complexes, trust: Bools, angle: Angle) -> Complexes:
-    """With the track's phase now known, the turn that takes out what the tracker mistook for angle."""
+def _angle_errors(rows: Complexes, trust: Bools, angle: Angle) -> Floats:
+    """With the track's phase now known, what the tracker mistook for angle in each row [turns]."""
     # Sorting is several times faster than `numpy.median`.
     scatter = np.sort(power(rows - rows.mean(axis=1, keepdims=True)), axis=1)
     spread = np.sqrt(scatter[:, None, rows.shape[1] // 2]) + np.float32(1e-9)
@@ -121,4 +121,4 @@ def _realignment(rows: Complexes, trust: Bools, angle: Angle) -> Complexes:
     white *= trust / np.sqrt(np.maximum(loud / np.sort(loud)[len(loud) // 2], 1))[:, None]
     pattern, centres = Pattern(white, trust[:, 0]), np.arange(1.0, rows.shape[1] + 1)
     better = angle.corrected(centres, pattern.small_errors(), trust[:, 0] * min(pattern.sharpness(), 1e8))
-    return phasors(-np.outer(angle.turned_to(better, centres), np.arange(1, rows.shape[2] + 1)))
+    return angle.turned_to(better, centres)

@@ -82,7 +82,9 @@ def _runout_interval(orders: Complexes, noise: Floats, doubt: Floats, dips: Floa
     typical = np.maximum(power(orders), noise) * size**2
     share = np.where(power(orders) > SIGNIFICANT * noise, 1, typical / (typical + noise + 1e-12))
     drawn = (share * orders + scatter * np.sqrt(share * noise / 2)) * np.exp(np.sqrt(doubt) * gain)
-    outlines = _outline(drawn) + dips * np.exp(_FLAT_DOUBT * depth)
+    outlines = _outline(drawn)
+    if dips.any():
+        outlines += dips * np.exp(_FLAT_DOUBT * depth)
     low, *_, high = statistics.quantiles(np.ptp(outlines, axis=1).tolist(), n=20, method="inclusive")
     return low, high
 

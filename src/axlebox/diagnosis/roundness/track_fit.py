@@ -42,9 +42,9 @@ class Fit:
 
 def fit_track(background: Background, model: TrackModel) -> Fit:
     """Alternate between fitting the track, and finding the corrugation that the fit must not follow."""
-    drawn, drawn_responses = model.candidates
+    drawn, sizes, shapes = model.candidates
     misfit = Misfit(*background.evidence(), "rigid")
-    starts = drawn[np.argsort(misfit(drawn_responses) + _prior_cost(drawn))[:_N_STARTS]]
+    starts = drawn[np.argsort(misfit.of_mixtures(sizes, shapes) + _prior_cost(drawn))[:_N_STARTS]]
     fit = _descend(misfit, model, starts)
     earlier = np.array(np.inf)
     for _ in range(2):
@@ -76,9 +76,12 @@ class Misfit:
         self._offset = 2 * np.log(np.linalg.diagonal(lower)).sum() - (self._reach**2).sum()
 
     def __call__(self, responses: Floats) -> Floats:
-        pulled = responses @ self.matrix.astype(responses.dtype, copy=False)
-        pulled -= (2 * self.vector).astype(responses.dtype)
-        return np.vecdot(pulled, responses).sum(axis=0) + self._offset
+        return np.vecdot(responses @ self.matrix - 2 * self.vector, responses).sum(axis=0) + self._offset
+
+    def of_mixtures(self, sizes: Floats, shapes: Floats) -> Floats:
+        """The cost of `sizes @ shapes`, which is far quicker for many tracks of few shapes."""
+        matrix, vector = (shapes @ self.matrix @ shapes.mT).sum(axis=0), (self.vector @ shapes.mT).sum(axis=0)
+        return np.vecdot(sizes @ matrix - 2 * vector, sizes) + self._offset
 
     def correction(self, responses: Floats) -> Floats:
         return (self._reach - responses @ self._absorbed.mT) @ self._shapes

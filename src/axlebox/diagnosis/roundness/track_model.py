@@ -22,7 +22,7 @@ _UNKNOWNS = {
     "factor on roll inertia": (1.0, 0.12),
 }
 _MEDIAN, _SPREAD = np.array(list(_UNKNOWNS.values())).T
-_N_CANDIDATES = 1000
+_N_CANDIDATES, _N_SHAPES = 1000, 32
 
 
 class TrackModel:
@@ -62,10 +62,12 @@ class TrackModel:
         return np.log(powers if self._n_boxes == 2 else powers.sum(axis=0, keepdims=True))
 
     @functools.cached_property
-    def candidates(self) -> tuple[Floats, Floats]:
-        """Tracks drawn from the whole range, and the background of each, to start a fit from."""
+    def candidates(self) -> tuple[Floats, Floats, Floats]:
+        """Tracks drawn from the whole range, to start a fit from; and their `log_power`, nearly, as sizes @ shapes."""
         unknowns = np.random.default_rng(0).normal(size=(_N_CANDIDATES, len(_UNKNOWNS)))
-        return unknowns, self.log_power(unknowns).astype(np.float32)
+        responses = np.hstack(list(self.log_power(unknowns)))
+        shapes = np.linalg.eigh(responses.T @ responses).eigenvectors[:, -_N_SHAPES:]
+        return unknowns, responses @ shapes, np.array(np.split(shapes.T, self._n_boxes, axis=1))
 
     @staticmethod
     def seat(unknowns: Floats) -> Seat:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from axlebox.arrays import Floats
-from axlebox.dsp.orders import AngleGrid
+from axlebox.dsp.orders import AngleGrid, turned_back
 from axlebox.dsp.rotation.alignment import search_errors, seed_rows
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.comb import Search, follow_comb
@@ -77,12 +77,14 @@ class Tracker:
                 continue
             # A searched path is only as fine as its grid.
             sharpness = min(pattern.sharpness(), 1e6 if searching else 1e8)
-            earlier = angle
-            angle = angle.corrected(np.arange(len(errors)) + 1.0, errors, np.full(len(errors), sharpness))
+            centres, earlier = np.arange(len(errors)) + 1.0, angle
+            angle = angle.corrected(centres, errors, np.full(len(errors), sharpness))
+            moved = earlier.turned_to(angle, centres)
+            if not searching and np.abs(moved).max() < _SETTLED_TURNS:
+                pattern = Pattern(turned_back(pattern.orders, moved))
+                break
             grid = self.grid(angle)
             pattern = Pattern(grid.by_turn())
-            if not searching and np.abs(angle.turns - earlier.turns).max() < _SETTLED_TURNS:
-                break
         in_step = pattern.rows_in_step()
         if in_step.sum() < FEWEST_ROWS:
             return Rotation.nothing(angle)

@@ -11,6 +11,7 @@ from axlebox.dsp.spectra import hann, power
 _FRAME_S = 0.5
 _KEPT_CEPSTRUM_S = 0.06  # Shorter than a turn, so the envelope follows resonances but not the comb.
 _LEVELLING_S = 0.5
+_CELL = 16  # Samples that share one gain.
 _HIGHEST_HZ = 1000.0
 _LOUDEST = 6.0  # Clipping here keeps a rail joint from outweighing a dozen turns.
 _TAPS_A_CHUNK = 8
@@ -26,9 +27,10 @@ def whiten(signals: Floats, rate_hz: float) -> tuple[Floats, float]:
     rate_out = rate_hz / step
     centred = (signals - signals.mean(axis=1, keepdims=True)).astype(np.float32, copy=False)
     white = _filtered(centred, _flattening_taps(centred, rate_out, step), step)
-    level = moving_mean(np.abs(white), int(_LEVELLING_S * rate_out))
-    level += 0.05 * level.mean(axis=1, keepdims=True) + np.float32(1e-30)
-    white = np.divide(white, level, out=level)
+    cells = np.abs(white[:, : white.shape[1] // _CELL * _CELL]).reshape(len(white), -1, _CELL)
+    level = moving_mean(cells @ np.full(_CELL, 1 / _CELL, np.float32), round(_LEVELLING_S * rate_out / _CELL))
+    gain = 1 / (level + 0.05 * level.mean(axis=1, keepdims=True) + np.float32(1e-30))
+    white = white * np.append(gain, gain[:, -1:], axis=1).repeat(_CELL, axis=1)[:, : white.shape[1]]
     return white.clip(-_LOUDEST, _LOUDEST, out=white), rate_out
 
 

@@ -130,7 +130,7 @@ def _size(kind: FaultKind, level: float, uncertainty: float, seen: bool) -> Size
     if math.isnan(level):
         return None
     # Rounding keeps a size that lies on its limit from slipping below it on the way through decibels.
-    value = round(from_db(kind, level), 6)
+    value = round(from_db(kind, level) * 1e6) / 1e6
     if not seen:
         return Size.below(value)
     high = from_db(kind, level + uncertainty)
