@@ -164,11 +164,12 @@ def test_calibration_on_one_wheel_corrects_another_at_another_speed(cli, tmp_pat
     assert bias_db(load_vehicle(tmp_path / "line.toml")) == pytest.approx(0, abs=1)
 
 
-def test_the_table_replaces_an_earlier_table_but_never_a_recording(cli, file, tmp_path):
+@pytest.mark.parametrize("command", ["diagnose", "features"])
+def test_the_table_replaces_an_earlier_table_but_never_a_recording(command, cli, file, tmp_path):
     first = tmp_path / "first.csv"
     first.write_bytes(file.read_bytes())
-    refused = cli("diagnose", "-o", first, file)
+    refused = cli(command, "-o", first, file)
     assert (refused.code, first.read_bytes()) == (2, file.read_bytes())
     assert "is a recording" in refused.err
     for _ in range(2):
-        assert cli("diagnose", file, "-o", tmp_path / "table.csv", "--rate-hz", 2000).code == 0
+        assert cli(command, file, "-o", tmp_path / "table.csv", "--rate-hz", 2000).code == 0

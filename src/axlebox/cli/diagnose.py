@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from axlebox.cli import console
+from axlebox.cli import console, outputs
 from axlebox.cli.options import Jobs, Json, Models, Report, Scheduler, vehicle_options, with_options
 from axlebox.cli.reading import Join, reading_options
-from axlebox.errors import AxleboxError, InputError
+from axlebox.errors import AxleboxError
 
 if TYPE_CHECKING:
     from axlebox.diagnosis import Diagnosis
@@ -45,11 +45,9 @@ def diagnose(
     from axlebox.fleet.intake.jobs import checked_models
 
     paths = find_recordings(files, setup)
-    for target in (report, output):
-        io.refuse_overwriting(target, [*paths, *filter(None, map(setup.speed_path, paths))])
+    outputs.protect_inputs(report, paths, setup)
     if output:
-        io.check_table_path(output)
-        _refuse_replacing_recording(output, setup)
+        outputs.check_table(output, paths, setup)
     if scheduler:
         # Its workers have a working folder of their own.
         paths, models = [path.absolute() for path in paths], list(checked_models(models or ()))
@@ -78,18 +76,6 @@ def diagnose(
         _write_report(done, failed, report)
     if failed:
         raise typer.Exit(console.BAD_INPUT)
-
-
-def _refuse_replacing_recording(output: Path, setup: "Setup") -> None:
-    """With `-o *.csv`, the shell makes the first recording the output."""
-    from axlebox import io
-
-    try:
-        channels = next(io.read_pieces(output, setup)).channels
-    except (AxleboxError, OSError):
-        return
-    if any(channel.wheel for channel in channels):
-        raise InputError(f"{output} is a recording, and would be lost. Choose another name after -o.")
 
 
 def _write_report(done: "list[Diagnosis]", failed: list[Path], path: Path) -> None:

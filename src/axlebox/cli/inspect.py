@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from axlebox.cli import console
+from axlebox.cli import console, outputs
 from axlebox.cli.options import Json, ending_in, with_options
 from axlebox.cli.reading import Join, as_options, reading_options
 from axlebox.errors import InputError
@@ -39,12 +39,10 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show what a file holds and any damage, and print the command that diagnoses it."""
-    from axlebox import io
-
     runs = [files] if join else [[file] for file in files]
     if save_setup and len(runs) > 1:
         raise InputError("--save-setup takes one run. Name one file, or add --join.")
-    io.refuse_overwriting(save_setup, [*files, *filter(None, [setup.speed_path(files[0])])])
+    outputs.protect_inputs(save_setup, files, setup)
     problems = [_inspect_run(run, setup, save_setup, as_json=as_json) for run in runs]
     if any(problems):
         raise typer.Exit(console.BAD_INPUT)

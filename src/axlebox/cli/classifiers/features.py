@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from axlebox.cli import console
+from axlebox.cli import console, outputs
 from axlebox.cli.classifiers.choices import MethodChoice, method_options
 from axlebox.cli.options import with_options
 from axlebox.cli.reading import reading_options
@@ -27,8 +27,7 @@ def features(
     """Write a method's inputs for each window: by default, 27 statistics a channel."""
     from axlebox import io, methods
 
-    io.check_table_path(output)
-    io.refuse_overwriting(output, [file, *filter(None, [setup.speed_path(file)])])
+    outputs.check_table(output, [file], setup)
     with console.progress_bar("Describing windows") as progress:
         table = methods.feature_table(file, **choice, setup=setup, progress=progress)
     io.write_table(table, output)
