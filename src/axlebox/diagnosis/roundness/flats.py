@@ -30,6 +30,10 @@ class FoundFlat(NamedTuple):
     rounded: bool
     felt: Complexes
 
+    def offsets(self, n_points: int) -> Floats:
+        """How far each of `n_points` even steps round the wheel lies past its middle [turns]."""
+        return wrapped(np.arange(n_points) / n_points - self.turns)
+
     def is_at(self, other: "FoundFlat") -> bool:
         return bool(abs(wrapped(self.turns - other.turns)) < _SAME_PLACE_TURNS)
 
@@ -50,7 +54,7 @@ def find_flats(shapes: FlatShapes, orders: Complexes, noise: Floats) -> tuple[li
         found.append(flat)
         rest = rest - flat.felt * known
         # The landing rings on for some milliseconds, and no model gets all of that right.
-        behind = wrapped(np.arange(_POINTS) / _POINTS - flat.turns) * shapes.circumference
+        behind = flat.offsets(_POINTS) * shapes.circumference
         ringing = 0.004 * shapes.rotation_hz * shapes.circumference
         searched &= (behind < -flat.length - 0.02) | (behind > flat.length + 0.02 + ringing)
     # Each flat was first fitted with the later ones still in the way.

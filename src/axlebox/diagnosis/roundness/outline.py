@@ -10,7 +10,6 @@ from axlebox.arrays import Bools, Complexes, Floats
 from axlebox.diagnosis.results import UNLISTED_DB, Z90, Flat, Order, WheelMeasurement
 from axlebox.diagnosis.roundness.flat_shapes import flat_outline
 from axlebox.diagnosis.roundness.reading import N_ORDERS, Reading
-from axlebox.dsp.orders import wrapped
 from axlebox.dsp.spectra import power
 
 SIGNIFICANT = 10.0
@@ -42,7 +41,7 @@ def describe(wheel: str, reading: Reading, radius: float) -> WheelMeasurement:
     smooth = known * (reading.orders - sum(flat.felt for flat in reading.flats))[:n_orders].astype(complex)
     dips = np.zeros(_POINTS, np.float32)
     for flat in reading.flats:
-        distance = wrapped(np.arange(_POINTS) / _POINTS - flat.turns) * 2 * np.pi * radius
+        distance = flat.offsets(_POINTS) * 2 * np.pi * radius
         dips = np.minimum(dips, -1e6 * flat_outline(flat.length, flat.rounded, radius, distance))
     of_flats = fft.rfft(dips)[1 : n_orders + 1] * (2 / _POINTS)
 
