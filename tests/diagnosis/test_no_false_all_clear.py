@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from axlebox import Channel, InputError, Recording, diagnose
 from axlebox.diagnosis.lock import judge_lock
+from axlebox.diagnosis.wheel_log import WheelLog
 from axlebox.dsp.rotation.angle import Angle
 from axlebox.dsp.rotation.result import Rotation
 from axlebox.simulate import simulate
@@ -136,7 +137,7 @@ def test_channels_with_no_place_name_the_option():
 )
 def test_with_no_speed_a_lock_that_fitted_noise_could_give_clears_no_wheel(n_lines, believed, clears):
     rotation = Rotation(Angle(np.arange(101.0)), np.ones(99, bool), np.full((1, n_lines), 8 * np.e))
-    measures, doubt = judge_lock(rotation, guided=False)
+    measures, doubt = judge_lock(rotation)
     assert (measures, not doubt) == (believed, clears)
 
 
@@ -160,3 +161,11 @@ def test_a_sensor_that_dies_for_a_minute_of_running_withdraws_the_all_clear(lost
     sound = diagnose(replace(recording, samples=samples, speed=speeds)).wheels[1]
     assert sound.state == state
     assert ("The last 70 s" in sound.reasons[0]) == (state == "unassessed")
+
+
+def test_a_lost_end_counts_in_full_however_often_its_cause_changes():
+    recording = polygonal_run().recording
+    wheel = WheelLog(recording.channels[0])
+    for _ in range(3):
+        wheel.note_use(np.repeat(["Clipped.", "Missing."] * 40, 3), recording, 200)
+    assert "The last 72 s" in wheel._lost_end()[0]

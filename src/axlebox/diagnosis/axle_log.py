@@ -92,8 +92,8 @@ class AxleLog:
             return np.full(len(sound), lock.TOO_SHORT, object)
         damaged = np.repeat(~sound, cell)[: piece.n_times]
         boxes = np.array([upright(piece.signal(wheel.channel.name), damaged) for wheel in wheels])
-        rotation, guided = self._track(boxes, piece)
-        believed, doubt = lock.judge_lock(rotation, guided=guided)
+        rotation = self._track(boxes, piece)
+        believed, doubt = lock.judge_lock(rotation)
         if not believed:
             return np.full(len(sound), doubt, object)
 
@@ -123,18 +123,14 @@ class AxleLog:
             wheel.unconfirmed_because = doubt or wheel.unconfirmed_because
         return np.where(followed, "", lock.OUT_OF_STEP).astype(object)
 
-    def _track(self, boxes: Floats, piece: Recording) -> tuple[Rotation, bool]:
-        """The rotation, and whether a speed or a tacho guided the search."""
-        guess_hz = None if piece.speed is None else piece.speed / self._circumference
-        rotation = track_rotation(
+    def _track(self, boxes: Floats, piece: Recording) -> Rotation:
+        return track_rotation(
             boxes,
             rate_hz=piece.rate_hz,
-            guess_hz=guess_hz,
+            guess_hz=None if piece.speed is None else piece.speed / self._circumference,
             tacho_turns=piece.tacho_turns,
             correction=self.correction,
         )
-        guides = [guide for guide in (guess_hz, piece.tacho_turns) if guide is not None]
-        return rotation, any(np.isfinite(guide).mean() > 0.5 for guide in guides)
 
     def _note_rotation(self, rotation: Rotation, piece: Recording, followed: Bools, step: int) -> None:
         times_s = np.arange(len(followed)) * step / piece.rate_hz

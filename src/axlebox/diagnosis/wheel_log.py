@@ -1,6 +1,6 @@
 """One wheel's readings, and the use made of its signal, gathered block by block."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, takewhile
@@ -65,13 +65,15 @@ class WheelLog:
 
     def _lost_end(self) -> list[str]:
         """A wheel that was sound early in a run is not cleared if the run went on unseen."""
-        lost = Counter[str]()
+        lost_s: dict[str, float] = defaultdict(float)
         for stretch in takewhile(lambda stretch: stretch.left_out_because, reversed(self.stretches)):
             if (cause := str(stretch.left_out_because)) not in (STANDSTILL, TOO_SHORT):
-                lost[cause] += round(stretch.end_s - stretch.start_s)
-        if lost.total() <= PATIENCE_S:
+                lost_s[cause] += stretch.end_s - stretch.start_s
+        if (total_s := sum(lost_s.values())) <= PATIENCE_S:
             return []
-        return [f"The last {lost.total()} s of running could not be used. {lost.most_common(1)[0][0]}"]
+        return [
+            f"The last {total_s:.0f} s of running could not be used. {max(lost_s, key=lost_s.__getitem__)}"
+        ]
 
     def note_use(self, causes: np.ndarray, block: Recording, cell: int) -> None:
         first = 0

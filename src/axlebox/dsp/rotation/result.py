@@ -34,6 +34,8 @@ class Rotation:
         Other than 1 where the lines show that the wheel really turns this many times as fast.
     correction : Correction, optional
         How the guess erred, to speed up the next stretch of the same run.
+    guided : bool
+        Whether a speed or a tacho guided the search.
     """
 
     angle: Angle
@@ -41,6 +43,7 @@ class Rotation:
     line_snr: Floats
     multiple: float = 1.0
     correction: Correction | None = None
+    guided: bool = False
 
     @classmethod
     def nothing(cls, angle: Angle) -> "Rotation":

@@ -76,15 +76,15 @@ def track_rotation(
     )
     tacho = Guess(np.abs(np.gradient(counted_turns, STEP_S)))
     tracker = Tracker(*whiten(samples, rate_hz), (2, 3) if guess.is_useful else (2, 3, 5, 7, 11))
+    guided = guess.is_useful or tacho.is_useful
 
     best = Rotation.nothing(Angle.from_rate(np.nan_to_num(guess.rotation_hz)))
     for rotation in _attempts(tracker, guess, tacho, correction):
         best = max(best, rotation, key=lambda rotation: rotation.evidence)
-        if best.is_whole and best.evidence > (
-            MANY_LINES if guess.is_useful or tacho.is_useful else BEYOND_DOUBT
-        ):
-            return replace(best, correction=guess.correction_to(best.angle) if guess.is_useful else None)
-    return _nearest_to_guess(best, guess, tracker) if guess.is_useful else best
+        if best.is_whole and best.evidence > (MANY_LINES if guided else BEYOND_DOUBT):
+            correction = guess.correction_to(best.angle) if guess.is_useful else None
+            return replace(best, correction=correction, guided=guided)
+    return replace(_nearest_to_guess(best, guess, tracker) if guess.is_useful else best, guided=guided)
 
 
 def _attempts(
